@@ -38,7 +38,7 @@ linters:
         broker:
           files: ["**/broker/**/*.go", "!$test"]
           list-mode: lax
-          allow: [evenkeel/model, evenkeel/proto, evenkeel/broker]
+          allow: [evenkeel/model, evenkeel/proto, evenkeel/broker, evenkeel/internal/text]
           deny: [{pkg: evenkeel/, desc: broker imports only model and proto}]
         proto:
           files: ["**/proto/**/*.go", "!$test"]

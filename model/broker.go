@@ -20,6 +20,9 @@ type Broker struct {
 	Excluded bool `json:"excluded,omitempty"` // may give up load, but takes none
 	Demoted  bool `json:"demoted,omitempty"`  // leads nothing that another replica can lead
 
+	// Unreachable is set, with Excluded, where Kafka lists the broker as serving but it does not answer us.
+	Unreachable bool `json:"unreachable,omitempty"`
+
 	// StartsAtTieredOffset is set where a new follower copies only what is not yet uploaded (KIP-1023).
 	StartsAtTieredOffset bool `json:"startsAtTieredOffset,omitempty"`
 
