@@ -18,8 +18,8 @@ const day = 24 * time.Hour
 // amount allows commas only between thousands: "1,5GB" would otherwise be read as 15 GB.
 var amount = regexp.MustCompile(`^(\d*|\d{1,3}(,\d{3})+)(\.\d+)? *[a-zA-Z]*$`)
 
-// inBits matches the units of links, such as Gbit, Gb and Mb. A unit all in lower case means bytes.
-var inBits = regexp.MustCompile(`(?:([kKmMgGtT])[bB]its?|([KMGT])b)$`)
+// inBits matches the units of links, such as Gbit, Gbps and Mb. A plain "mb" means bytes.
+var inBits = regexp.MustCompile(`(?:([kKmMgGtT])(?:[bB]its?|bps)|([KMGT])b)$`)
 
 // ParseBytes reads a size such as "512MiB", "1.5 TB" or "1000".
 func ParseBytes(text string) (float64, error) {
@@ -34,12 +34,12 @@ func ParseBytes(text string) (float64, error) {
 // ParseRate reads bytes per second from "10MB/s", "10MB", "9TB/day" or "10Gbit/s".
 func ParseRate(text string) (float64, error) {
 	size, period, _ := strings.Cut(strings.TrimSpace(text), "/")
-	size = strings.TrimSuffix(strings.TrimSpace(size), "ps")
+	size = strings.TrimSpace(size)
 	per, known := periods[strings.ToLower(strings.TrimSpace(period))]
 	if inBits.MatchString(size) {
 		size, per = inBits.ReplaceAllString(size, "${1}${2}B"), 8*per
 	}
-	bytes, err := ParseBytes(size)
+	bytes, err := ParseBytes(strings.TrimSuffix(size, "ps"))
 	if err != nil || !known {
 		return 0, fmt.Errorf("%q is not a rate such as 10MB/s or 9TB/day", text)
 	}
