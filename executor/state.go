@@ -1,0 +1,210 @@
+package executor
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"evenkeel/executor/throttle"
+	"evenkeel/model"
+)
+
+// state is all that the executor knows.
+type state struct {
+	options Options
+	run     Run
+	pin     *Pin
+	loss    Loss
+
+	tasks   []*task // the run's, by Index
+	waiting []*task // in the order in which they are offered a slot
+	active  []*task
+	unsaved map[*task]bool
+
+	ledger   *throttle.Ledger
+	governor throttle.Governor
+	monitor  throttle.Monitor
+
+	sight     Sight
+	watched   time.Time
+	stepped   time.Time
+	rates     map[throttle.Lane]float64
+	copiedAt  map[model.BrokerID]time.Time // when each broker last took part in a move
+	blocked   time.Time                    // since when no move has been able to start or go on
+	finishing time.Time                    // since when only clean-up has been left
+	leftovers []model.Setting              // borrowed, and no longer needed
+	spaceSeen time.Time
+	speed     speedometer
+}
+
+// task is a Task with what need not survive a restart. All its timers start afresh after one.
+type task struct {
+	Task
+	adding []model.BrokerID
+	wait   Wait // why it has not started, or why it is held
+
+	since       time.Time // in this phase
+	sent        time.Time // the latest request
+	sends       int       // in this phase
+	failure     error     // of the latest request
+	unanswered  bool      // a request may still be on its way
+	doubtUntil  time.Time // when it no longer is
+	unexplained time.Time // since when Kafka has shown something other than this phase expects
+
+	reordering bool // the order that a cancel has lost is being restored
+
+	demands []demand
+	gap     gapWatch
+}
+
+func newTask(stored Task) *task { return &task{Task: stored, adding: stored.Move.Adding()} }
+
+func restore(record Record) *state {
+	s := &state{pin: record.Head.Pin, loss: record.Head.Loss, ledger: throttle.NewLedger(record.Head.Claims), copiedAt: map[model.BrokerID]time.Time{}}
+	s.begin(record.Head.Run, record.Tasks)
+	for _, t := range s.active {
+		t.unanswered = t.Phase == Submitted || t.Phase == Undoing
+	}
+	return s
+}
+
+func (s *state) head() Head {
+	return Head{Run: s.run, Claims: s.ledger.Claims(), Pin: s.pin, Loss: s.loss}
+}
+
+// begin replaces the run. Moves that stay in flight keep their timers.
+func (s *state) begin(run Run, tasks []Task) {
+	inFlight := s.inFlight()
+	s.run, s.tasks, s.waiting, s.active, s.unsaved = run, nil, nil, nil, map[*task]bool{}
+	s.blocked, s.finishing, s.speed = time.Time{}, time.Time{}, speedometer{}
+	for _, stored := range tasks {
+		t := newTask(stored)
+		switch {
+		case t.Phase == Waiting:
+			s.waiting = append(s.waiting, t)
+		case !t.Phase.Ended():
+			t = cmp.Or(inFlight[t.Move.PartitionKey], t)
+			t.Task = stored
+			s.active = append(s.active, t)
+		}
+		s.tasks = append(s.tasks, t)
+	}
+}
+
+// inFlight holds the moves that Kafka may know of.
+func (s *state) inFlight() map[model.PartitionKey]*task {
+	tasks := make(map[model.PartitionKey]*task, len(s.active))
+	for _, t := range s.active {
+		if t.Phase != Throttling {
+			tasks[t.Move.PartitionKey] = t
+		}
+	}
+	return tasks
+}
+
+// tasksFor checks and orders the moves of a new run, behind those that are still in flight.
+func (s *state) tasksFor(c *model.Cluster, moves []model.Move) ([]Task, error) {
+	var carried, skipped []Task
+	inFlight := s.inFlight()
+	for _, t := range s.active {
+		if inFlight[t.Move.PartitionKey] != nil {
+			carried = append(carried, t.Task)
+			carried[len(carried)-1].Again = false
+		}
+	}
+	current := make([]model.Move, 0, len(moves))
+	for _, m := range moves {
+		refusal := model.Allowed
+		if inFlight[m.PartitionKey] != nil {
+			refusal = model.PartitionMoving
+		} else if v := c.CheckMove(&m); v != nil {
+			refusal = v.Refusal
+		}
+		switch refusal {
+		case model.NoSuchPartition, model.PartitionChanged, model.PartitionMoving, model.PartitionOffline:
+			skipped = append(skipped, Task{Move: m, Phase: Skipped, Reason: string(refusal)})
+		default:
+			current = append(current, m)
+		}
+	}
+	if v := c.CheckPlan(current, s.options.Limits); v != nil {
+		return nil, v
+	}
+	waiting := make([]Task, len(current))
+	for i, at := range byUrgency(c, current) {
+		waiting[i] = Task{Move: current[at], Phase: Waiting}
+	}
+	tasks := slices.Concat(carried, waiting, skipped)
+	for i := range tasks {
+		tasks[i].Index = i
+	}
+	return tasks, nil
+}
+
+// byUrgency orders the moves: repairs, of lost replicas first; then what copies nothing; then by relief per byte.
+func byUrgency(c *model.Cluster, moves []model.Move) []int {
+	order, class, worth := make([]int, len(moves)), make([]int, len(moves)), make([]float64, len(moves))
+	for i := range moves {
+		m := &moves[i]
+		order[i], worth[i] = i, m.Relief/max(1, m.Bytes+m.DiskBytes)
+		switch _, p := c.Partition(m.PartitionKey); {
+		case isRepair(m) && replacesLost(p, m):
+		case isRepair(m):
+			class[i] = 1
+		case !copies(m):
+			class[i] = 2
+		default:
+			class[i] = 3
+		}
+	}
+	slices.SortFunc(order, func(a, b int) int {
+		return cmp.Or(cmp.Compare(class[a], class[b]), cmp.Compare(worth[b], worth[a]), cmp.Compare(a, b))
+	})
+	return order
+}
+
+// stop drops the moves that Kafka does not know of yet, and with undo turns back those that it does.
+func (s *state) stop(reason string, undo bool) {
+	if !s.Running() {
+		return
+	}
+	s.run.Stopped = cmp.Or(reason, "it was cancelled")
+	for _, t := range slices.Concat(s.waiting, s.active) {
+		switch {
+		case t.Phase == Waiting || t.Phase == Throttling:
+			s.enter(t, Cancelled, s.run.Stopped)
+		case undo && (t.Phase == Submitted || t.Phase == Copying):
+			s.enter(t, Undoing, s.run.Stopped)
+		case t.Again:
+			t.Again, s.unsaved[t] = false, true
+		}
+	}
+	s.waiting = nil
+	s.active = slices.DeleteFunc(s.active, func(t *task) bool { return t.Phase.Ended() })
+}
+
+// enter puts a task into a phase, whose timers start at its next step.
+func (s *state) enter(t *task, phase Phase, reason string) {
+	t.Phase, t.Reason = phase, reason
+	t.since, t.unexplained, t.sends, t.failure, t.wait = time.Time{}, time.Time{}, 0, nil, Wait{}
+	s.unsaved[t] = true
+}
+
+func isRepair(m *model.Move) bool { return m.Reason == model.GoalRepair }
+
+// forBalance reports whether the move is one that nobody asked for and that can wait.
+func forBalance(m *model.Move) bool {
+	return !isRepair(m) && m.Reason != model.GoalReplication && m.Reason != model.GoalRequested
+}
+
+// copies reports whether the move does more than reorder the replicas and elect a leader.
+func copies(m *model.Move) bool { return len(m.Dirs) > 0 || !sameSet(m.From, m.To) }
+
+// replacesLost reports whether the move drops a replica that is out of sync, and so costs no redundancy.
+func replacesLost(p *model.Partition, m *model.Move) bool {
+	return slices.ContainsFunc(m.From, func(id model.BrokerID) bool { return !p.InSync(id) && !slices.Contains(m.To, id) })
+}
+
+func sameSet(a, b []model.BrokerID) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(id model.BrokerID) bool { return !slices.Contains(b, id) })
+}

@@ -1,0 +1,308 @@
+// Package throttle decides how fast each broker may copy, and keeps account of the Kafka settings borrowed for that,
+// so that each is handed back as it was. It does no I/O and reads no clock.
+package throttle
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"evenkeel/model"
+)
+
+const (
+	// Linger is how long a request that got no answer is expected to take effect late.
+	Linger = time.Minute
+	// trail is how far one broker's view of a setting may be behind another's.
+	trail = 3 * time.Second
+	// retryRefused is the wait before a change that Kafka has turned down is tried again.
+	retryRefused = 20 * time.Second
+)
+
+// Wants holds the settings that are needed now: the one value of a broker's, or the entries of a topic's list.
+type Wants map[model.Setting][]string
+
+// Readings holds what Kafka has reported of some settings.
+type Readings map[model.Setting]model.SettingValue
+
+// Claim is a setting that we may have changed. It is stored before the change is made.
+type Claim struct {
+	model.Setting
+	// Before is the operator's own value, or nil if there is none. A list is not restored from it:
+	// our entries are taken out, which keeps what others have added since.
+	Before *string `json:"before,omitempty"`
+	// Ours holds the values, or the list's entries, that we may have written.
+	Ours []string `json:"ours,omitempty"`
+	// Yielded is set once someone else has replaced our value with one of their own, which then stands.
+	Yielded bool `json:"yielded,omitempty"`
+}
+
+// account is a claim, with what need not survive a restart.
+type account struct {
+	Claim
+	seen      map[string]time.Time // when each of Ours first read back
+	withdrawn map[string]bool      // those of Ours that a request was sent to take away
+	clean     bool                 // it is not wanted, and reads back as the operator had it
+
+	unanswered bool      // a request may still be on its way
+	doubtUntil time.Time // when it no longer is
+	refusal    error
+	retryAt    time.Time
+}
+
+// Ledger keeps account of the settings that are borrowed.
+type Ledger struct {
+	accounts map[model.Setting]*account
+	readings Readings // the latest, less those that a change has overtaken
+}
+
+// NewLedger takes over the claims of an earlier process, whose last requests may still be on their way.
+func NewLedger(claims []Claim) *Ledger {
+	l := &Ledger{accounts: map[model.Setting]*account{}}
+	for _, claim := range claims {
+		l.open(claim).unanswered = true
+	}
+	return l
+}
+
+func (l *Ledger) open(claim Claim) *account {
+	claim.Ours = slices.Clone(claim.Ours)
+	a := &account{Claim: claim, seen: map[string]time.Time{}, withdrawn: map[string]bool{}}
+	l.accounts[claim.Setting] = a
+	return a
+}
+
+// Claims returns a sorted copy of what must be stored.
+func (l *Ledger) Claims() []Claim {
+	var claims []Claim
+	for _, s := range l.Settings(nil) {
+		claim := l.accounts[s].Claim
+		claim.Ours = slices.Clone(claim.Ours)
+		claims = append(claims, claim)
+	}
+	return claims
+}
+
+// Settings lists, in order, the settings that are borrowed or wanted.
+func (l *Ledger) Settings(wants Wants) []model.Setting {
+	all := slices.AppendSeq(slices.Collect(maps.Keys(l.accounts)), maps.Keys(wants))
+	slices.SortFunc(all, model.Setting.Compare)
+	return slices.Compact(all)
+}
+
+// Holds reports whether the setting is borrowed.
+func (l *Ledger) Holds(s model.Setting) bool {
+	return l.accounts[s] != nil && !l.accounts[s].clean
+}
+
+// Owns reports whether a value or entry of the setting is ours.
+func (l *Ledger) Owns(s model.Setting, value string) bool {
+	return l.accounts[s] != nil && slices.Contains(l.accounts[s].Ours, value)
+}
+
+// Reconcile returns the changes that bring what was read to what is wanted, and all else back to what the operator
+// had. It also returns the wanted settings that someone has deleted. Store the claims before making the changes.
+func (l *Ledger) Reconcile(now time.Time, wants Wants, readings Readings) (changes []model.SettingChange, lost []model.Setting) {
+	l.readings = maps.Clone(readings)
+	for _, s := range l.Settings(wants) {
+		got, read := readings[s]
+		want, a := wants[s], l.accounts[s]
+		if a != nil && len(want) > 0 {
+			a.clean = false
+		}
+		if !read || a == nil && !got.Listed && (s.Topic != "" || s.Name == model.CordonedDirs) {
+			continue
+		}
+		if a == nil {
+			a = l.open(Claim{Setting: s, Before: own(got)})
+		}
+		if a.unanswered { // the wait starts only now that Kafka answers again
+			a.unanswered, a.doubtUntil = false, now.Add(Linger)
+		}
+		if now.Before(a.retryAt) {
+			continue
+		}
+		reconcile := a.reconcileValue
+		if s.Topic != "" {
+			reconcile = a.reconcileList
+		}
+		rewriting := slices.ContainsFunc(want, func(v string) bool { return a.withdrawn[v] })
+		made, gone := reconcile(now, want, got)
+		if changes = append(changes, made...); gone {
+			lost = append(lost, s)
+		}
+		if rewriting {
+			delete(l.readings, s)
+		}
+		if len(made) == 0 {
+			a.refusal = nil
+		}
+		if a.clean = len(want) == 0 && len(made) == 0; a.clean && !a.inDoubt(now) {
+			delete(l.accounts, s)
+		}
+	}
+	return changes, lost
+}
+
+// reconcileValue handles a broker's setting.
+func (a *account) reconcileValue(now time.Time, want []string, got model.SettingValue) (changes []model.SettingChange, lost bool) {
+	ours := got.Own && slices.Contains(a.Ours, got.Value)
+	asBefore := got.Own == (a.Before != nil) && (!got.Own || got.Value == *a.Before)
+	restoring := len(a.withdrawn) > 0
+	if !ours && (!asBefore || len(a.seen) > 0) { // someone else has been here
+		lost = !got.Own && len(want) > 0 && len(a.seen) > 0
+		a.Before, a.Yielded, asBefore = own(got), got.Own, true
+		clear(a.seen)
+	}
+	if len(want) == 0 {
+		// A reading may trail our last change, so the old value counts only after a request to restore it.
+		if asBefore && (restoring || a.Yielded) {
+			return nil, false
+		}
+		clear(a.seen)
+		for _, value := range a.Ours {
+			a.withdrawn[value] = true
+		}
+		if a.Before == nil {
+			return a.change(model.OpDelete), false
+		}
+		return a.change(model.OpSet, *a.Before), false
+	}
+	if a.Yielded && !ours {
+		return nil, false
+	}
+	a.Yielded = false
+	clear(a.withdrawn)
+	if ours && !restoring {
+		a.seen[got.Value] = now
+		if got.Value == want[0] {
+			if !a.inDoubt(now) && a.Ours[len(a.Ours)-1] == want[0] {
+				a.Ours, a.seen = slices.Clone(want), map[string]time.Time{got.Value: now}
+			}
+			return nil, false
+		}
+	}
+	a.Ours = append(slices.DeleteFunc(a.Ours, func(v string) bool { return v == want[0] }), want[0])
+	return a.change(model.OpSet, want[0]), lost
+}
+
+// reconcileList handles a topic's list of throttled replicas.
+func (a *account) reconcileList(now time.Time, want []string, got model.SettingValue) (changes []model.SettingChange, lost bool) {
+	if !got.Own {
+		a.Before = nil
+	}
+	if !got.Listed || got.Value == Everything { // nothing of ours is there, and nothing can be added
+		return nil, false
+	}
+	present, wanted := setOf(Entries(got.Value)), setOf(want)
+	var add, remove []string
+	a.Ours = slices.DeleteFunc(a.Ours, func(entry string) bool {
+		switch {
+		case wanted[entry]:
+		case present[entry] || !a.withdrawn[entry]:
+			remove, a.withdrawn[entry] = append(remove, entry), true
+			delete(a.seen, entry)
+		case !a.inDoubt(now):
+			delete(a.withdrawn, entry)
+			return true
+		}
+		return false
+	})
+	ours := setOf(a.Ours)
+	for _, entry := range want {
+		since, seen := a.seen[entry]
+		if !present[entry] || a.withdrawn[entry] {
+			lost = lost || seen && now.Sub(since) >= trail
+			add = append(add, entry)
+			delete(a.withdrawn, entry)
+			if !ours[entry] {
+				a.Ours = append(a.Ours, entry)
+			}
+		} else if !seen {
+			a.seen[entry] = now
+		}
+	}
+	for _, entry := range remove {
+		delete(present, entry)
+	}
+	if len(want) == 0 && len(present) == 0 && a.Before == nil {
+		if got.Own || len(remove) > 0 { // taking the last entry out would leave an empty override
+			changes = a.change(model.OpDelete)
+		}
+		return changes, false
+	}
+	if len(remove) > 0 {
+		changes = a.change(model.OpSubtract, remove...)
+	}
+	if len(add) > 0 {
+		changes = append(changes, a.change(model.OpAppend, add...)...)
+	}
+	return changes, lost
+}
+
+func (a *account) change(op model.SettingOp, values ...string) []model.SettingChange {
+	return []model.SettingChange{{Setting: a.Setting, Op: op, Value: strings.Join(values, ",")}}
+}
+
+func (a *account) inDoubt(now time.Time) bool { return now.Before(a.doubtUntil) }
+
+// Failed notes that a change of the setting was not confirmed.
+func (l *Ledger) Failed(now time.Time, s model.Setting, err error) {
+	a := l.accounts[s]
+	if errors.Is(err, model.ErrRefused) {
+		a.refusal, a.retryAt = err, now.Add(retryRefused)
+	} else {
+		a.unanswered = true
+	}
+}
+
+// Refusal returns why Kafka last turned down a change of the setting, or nil.
+func (l *Ledger) Refusal(s model.Setting) error {
+	if a := l.accounts[s]; a != nil {
+		return a.refusal
+	}
+	return nil
+}
+
+// InForce reports whether the latest reading shows the entries in a topic's list, or a broker's rate as set by us
+// or by someone who has since overruled us.
+func (l *Ledger) InForce(s model.Setting, entries []string) bool {
+	got := l.readings[s]
+	if s.Topic == "" {
+		return got.Own && (l.Owns(s, got.Value) || l.accounts[s] != nil && l.accounts[s].Yielded)
+	}
+	list := "," + got.Value + ","
+	return got.Value == Everything || !slices.ContainsFunc(entries, func(entry string) bool { return !strings.Contains(list, ","+entry+",") })
+}
+
+// Retake ends all yielding, so that our rates replace those that others have set since.
+func (l *Ledger) Retake() {
+	for _, a := range l.accounts {
+		a.Yielded = false
+	}
+}
+
+// Everything is the value of a list that names all replicas, or all log dirs.
+const Everything = "*"
+
+// Entries splits the value of a list.
+func Entries(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+func own(got model.SettingValue) *string {
+	if !got.Own {
+		return nil
+	}
+	return &got.Value
+}
+
+func setOf(entries []string) map[string]bool {
+	set := make(map[string]bool, len(entries))
+	for _, entry := range entries {
+		set[entry] = true
+	}
+	return set
+}
