@@ -1,0 +1,215 @@
+package estimate
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"evenkeel/model"
+)
+
+const (
+	hoursPerDay = 24
+	// keptHours is a week and a day, so that a day can be set against the same day of the week before.
+	keptHours = 8*hoursPerDay + 1
+	// Kept is how far back the history reaches.
+	Kept = keptHours * time.Hour
+
+	usualMemory = 24 * 3600 // seconds
+)
+
+// Hour is the topics' mean loads in one hour, as it is stored.
+type Hour struct {
+	Start   time.Time   `json:"start"`
+	Seconds float64     `json:"seconds"` // of it that were watched
+	Topics  []TopicHour `json:"topics"`
+}
+
+// TopicHour is a topic's mean load in an hour, summed over its partitions.
+type TopicHour struct {
+	Name string `json:"name"`
+	Means
+}
+
+// Means is the part of a TopicHour that is averaged. Single precision halves the largest thing that the daemon keeps.
+type Means struct {
+	Seconds        float32 `json:"seconds"` // in which the topic was seen
+	BytesInPerSec  float32 `json:"in,omitempty"`
+	BytesOutPerSec float32 `json:"out,omitempty"`
+	RequestsPerSec float32 `json:"requests,omitempty"`
+	LocalBytes     float32 `json:"local,omitempty"`
+	RemoteBytes    float32 `json:"remote,omitempty"`
+}
+
+// Learnt is what is stored beside the hours, since it takes long to learn again.
+type Learnt struct {
+	Costs  Costs         `json:"costs"`
+	Topics []TopicLearnt `json:"topics"`
+}
+
+// TopicLearnt is how a topic's traffic is spread.
+type TopicLearnt struct {
+	Name    string    `json:"name"`
+	Nearest float64   `json:"nearest,omitempty"` // the share of its reads that any replica serves
+	Seconds float64   `json:"seconds"`           // behind UsualIn
+	UsualIn []float32 `json:"usualIn"`           // bytes per second, by partition
+}
+
+// history is a ring of hours. Hour number n, counted from the Unix epoch, has slot n % keptHours.
+type history struct {
+	latest   int64
+	seconds  [keptHours]float64
+	unsaved  [keptHours]bool
+	topics   map[string]*topicHistory
+	restored map[string]TopicLearnt // until the topic is first seen
+
+	periods  []int64 // the busy hours
+	reviewed int64   // the hour in which they and the topics' growth were worked out
+}
+
+type topicHistory struct {
+	hours  [keptHours]Means
+	growth model.Growth
+}
+
+func hourOf(t time.Time) int64     { return t.Unix() / 3600 }
+func startOf(hour int64) time.Time { return time.Unix(hour*3600, 0).UTC() }
+func slot(hour int64) int          { return int((hour%keptHours + keptHours) % keptHours) }
+
+// advance frees the slots up to that hour, and forgets the topics that have no hour left.
+func (h *history) advance(hour int64) {
+	if hour <= h.latest {
+		return
+	}
+	for next := max(h.latest+1, hour-keptHours+1); next <= hour; next++ {
+		h.seconds[slot(next)], h.unsaved[slot(next)] = 0, false
+		for _, t := range h.topics {
+			t.hours[slot(next)] = Means{}
+		}
+	}
+	maps.DeleteFunc(h.topics, func(_ string, t *topicHistory) bool { return t.hours == [keptHours]Means{} })
+	h.latest = hour
+}
+
+func (h *history) topic(name string) *topicHistory {
+	if h.topics[name] == nil {
+		h.topics[name] = &topicHistory{}
+	}
+	return h.topics[name]
+}
+
+// remember counts the present load as that of the last so many seconds.
+func (e *Estimator) remember(c *model.Cluster, seconds float64) {
+	if seconds = min(seconds, 3600); seconds <= 0 {
+		return
+	}
+	h, hour := &e.history, hourOf(e.now.Add(-time.Duration(seconds/2*float64(time.Second))))
+	if h.advance(hour); hour < h.latest { // the clock was set back
+		return
+	}
+	h.seconds[slot(hour)] += seconds
+	h.unsaved[slot(hour)] = true
+	for i := range c.Topics {
+		t, state := &c.Topics[i], e.topics[c.Topics[i].Name]
+		typical, share := e.typicalOf(state), state.seen.admit(seconds, usualMemory)
+		var (
+			now  = Means{Seconds: float32(seconds)}
+			load model.Load
+		)
+		for j := range t.Partitions {
+			p, s := &t.Partitions[j], &state.partitions[j]
+			out, requests, _ := e.metered(s, typical)
+			now.BytesInPerSec += float32(p.BytesInPerSec)
+			now.BytesOutPerSec += float32(out)
+			now.RequestsPerSec += float32(requests)
+			now.LocalBytes += float32(p.LocalBytes)
+			now.RemoteBytes += float32(p.RemoteBytes)
+			approach(&s.usualIn, p.BytesInPerSec, share)
+			load.Add(p.AsLeader(p.LocalBytes, len(p.Replicas)))
+		}
+		h.topic(t.Name).hours[slot(hour)].merge(now)
+		state.usual.add(load, c.Unknown, seconds)
+	}
+}
+
+func (m *Means) merge(other Means) {
+	if other.Seconds == 0 {
+		return
+	}
+	m.Seconds += other.Seconds
+	share := other.Seconds / m.Seconds
+	m.BytesInPerSec += (other.BytesInPerSec - m.BytesInPerSec) * share
+	m.BytesOutPerSec += (other.BytesOutPerSec - m.BytesOutPerSec) * share
+	m.RequestsPerSec += (other.RequestsPerSec - m.RequestsPerSec) * share
+	m.LocalBytes += (other.LocalBytes - m.LocalBytes) * share
+	m.RemoteBytes += (other.RemoteBytes - m.RemoteBytes) * share
+}
+
+// Watched is how much history there is, without the time for which the daemon was not running.
+func (e *Estimator) Watched() time.Duration {
+	var seconds float64
+	for _, watched := range e.history.seconds {
+		seconds += min(watched, 3600)
+	}
+	return time.Duration(seconds * float64(time.Second))
+}
+
+// Unsaved gives the hours that have changed since it was last called, and what has been learnt.
+func (e *Estimator) Unsaved() ([]Hour, Learnt) {
+	h := &e.history
+	var hours []Hour
+	for n := h.latest - keptHours + 1; n <= h.latest; n++ {
+		if !h.unsaved[slot(n)] {
+			continue
+		}
+		hour := Hour{Start: startOf(n), Seconds: h.seconds[slot(n)]}
+		for _, name := range slices.Sorted(maps.Keys(h.topics)) {
+			if means := h.topics[name].hours[slot(n)]; means.Seconds > 0 {
+				hour.Topics = append(hour.Topics, TopicHour{name, means})
+			}
+		}
+		hours, h.unsaved[slot(n)] = append(hours, hour), false
+	}
+	learnt := Learnt{Costs: e.costs.costs()}
+	for _, name := range slices.Sorted(maps.Keys(e.topics)) {
+		t := e.topics[name]
+		usual := make([]float32, len(t.partitions))
+		for j := range usual {
+			usual[j] = float32(t.partitions[j].usualIn)
+		}
+		learnt.Topics = append(learnt.Topics, TopicLearnt{Name: name, Nearest: t.nearest.share, Seconds: float64(t.seen), UsualIn: usual})
+	}
+	return hours, learnt
+}
+
+// RestoreHour takes back a stored hour, unless it lies in the future. It must come before the first Update.
+func (e *Estimator) RestoreHour(stored Hour, now time.Time) {
+	h, hour := &e.history, hourOf(stored.Start)
+	if h.advance(hourOf(now)); hour > h.latest || hour <= h.latest-keptHours {
+		return
+	}
+	h.seconds[slot(hour)] = stored.Seconds
+	for _, t := range stored.Topics {
+		h.topic(t.Name).hours[slot(hour)] = t.Means
+	}
+}
+
+// RestoreLearnt takes back what was learnt. It must come before the first Update.
+func (e *Estimator) RestoreLearnt(learnt Learnt) {
+	e.costs = newCostModel(cmp.Or(learnt.Costs, defaultCosts))
+	e.history.restored = map[string]TopicLearnt{}
+	for _, t := range learnt.Topics {
+		e.history.restored[t.Name] = t
+	}
+}
+
+// recall gives a topic that is seen for the first time what was stored of it.
+func (h *history) recall(name string, t *topic) {
+	learnt := h.restored[name]
+	delete(h.restored, name)
+	t.nearest.share, t.seen = learnt.Nearest, memory(learnt.Seconds)
+	for j := range min(len(t.partitions), len(learnt.UsualIn)) {
+		t.partitions[j].usualIn = float64(learnt.UsualIn[j])
+	}
+}
