@@ -25,12 +25,13 @@ const (
 
 // Standing is how far a cluster is from one goal.
 type Standing struct {
-	Goal      Goal   `json:"goal"`
-	Unknown   bool   `json:"unknown,omitempty"`   // there is no data to judge it by
-	Misses    int    `json:"misses,omitempty"`    // the brokers, partitions or log dirs that fall short
-	OverLimit int    `json:"overLimit,omitempty"` // those of them that are past a capacity limit
-	Obstacle  string `json:"obstacle,omitempty"`  // what is in the way
-	Remedy    string `json:"remedy,omitempty"`    // what would help
+	Goal        Goal   `json:"goal"`
+	Unknown     bool   `json:"unknown,omitempty"`     // there is no data to judge it by
+	Misses      int    `json:"misses,omitempty"`      // the brokers, partitions or log dirs that fall short
+	OverLimit   int    `json:"overLimit,omitempty"`   // those of them that are past a capacity limit
+	Unavoidable int    `json:"unavoidable,omitempty"` // those of them that no placement can fix
+	Obstacle    string `json:"obstacle,omitempty"`    // what is in the way
+	Remedy      string `json:"remedy,omitempty"`      // what would help
 }
 
 // Met reports whether nothing is known to fall short of the goal.

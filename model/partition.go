@@ -14,6 +14,7 @@ type Topic struct {
 	Tiered     bool        `json:"tiered,omitempty"`
 	Compacted  bool        `json:"compacted,omitempty"`
 	MinISR     int         `json:"minInsyncReplicas,omitempty"`
+	Growth     Growth      `json:"growth,omitzero"`
 	Partitions []Partition `json:"partitions"`
 }
 
