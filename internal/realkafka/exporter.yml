@@ -42,6 +42,10 @@ rules:
     name: kafka_server_kafkarequesthandlerpool_$1_count_total
     type: COUNTER
     cache: true
+  - pattern: ^kafka\.server<type=KafkaRequestHandlerPool, name=(\w+)Percent><>MeanRate
+    name: kafka_server_kafkarequesthandlerpool_$1_percent
+    type: GAUGE
+    cache: true
   - pattern: ^kafka\.network<type=RequestMetrics, name=RequestsPerSec, request=(Produce|Fetch|FetchConsumer|FetchFollower), version=(\d+)><>Count
     name: kafka_network_requestmetrics_requests_total
     labels: {request: $1, version: $2}
