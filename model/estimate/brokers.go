@@ -10,7 +10,7 @@ import (
 
 const (
 	baseMemory   = 15 * 60 // seconds
-	baseEvidence = 60
+	baseEvidence = 30
 	// baseNoise is the share of its handlers by which a broker may differ from the model without that being believed.
 	baseNoise = 0.02
 	// vitalsStaleAfter allows for the longest rest between two scrapes.
@@ -162,7 +162,7 @@ func (m *coreModel) add(busy, process, cores, seconds float64) {
 }
 
 func (m *coreModel) threadsPerCore() float64 {
-	if m.seen < 3*baseEvidence {
+	if m.seen < 6*baseEvidence {
 		return 1
 	}
 	return min(1, m.busy/m.process)

@@ -15,31 +15,51 @@ type logGrowth struct {
 	trimmed bool           // the local start had moved by then
 	bytes   float64        // the log's size then, or zero
 
-	recordBytes   float64
-	recordBytesAt time.Time // when the log's growth last showed it
-	in, messages  level
+	// A record's size, as the log's growth last showed it, when that was and where the log then ended.
+	grownBytes float64
+	grownAt    time.Time
+	grownEnd   int64
+	// correction is how many times larger the metrics find records than the log does, or zero where the two agree.
+	correction float64
+
+	in, messages level
 }
 
 func (g *logGrowth) add(p *model.Partition, now model.Offsets) {
-	seconds := now.At.Sub(g.last.At).Seconds()
-	if now.At.IsZero() || !g.last.At.IsZero() && seconds <= 0 {
+	before := *g
+	seconds, records := now.At.Sub(before.last.At).Seconds(), float64(now.End-before.last.End)
+	if now.At.IsZero() || seconds <= 0 {
 		return
 	}
 	held, _ := p.CopyOn(p.Leader())
-	bytes, trimmed := held.Bytes, now.LocalStart != g.last.LocalStart
-	if g.last.At.IsZero() {
-		trimmed = false
-	} else if records := float64(now.End - g.last.End); records >= 0 { // or else the log was truncated
-		// Sizes are read just before offsets, so a deletion can show in the offsets one reading before it shows in the size.
-		if intact := !trimmed && !g.trimmed && p.Leader() == g.leader; intact && records > 0 && bytes > g.bytes && (g.bytes > 0 || g.last.End == g.last.LocalStart) {
-			g.recordBytes, g.recordBytesAt = (bytes-g.bytes)/records, now.At
-		} else if g.recordBytes == 0 || now.At.Sub(g.recordBytesAt) > staleAfter {
-			g.recordBytes = cmp.Or(meanRecordBytes(bytes, now), g.recordBytes)
-		}
-		g.in.add(records*g.recordBytes/seconds, seconds)
-		g.messages.add(records/seconds, seconds)
+	g.last, g.leader, g.bytes = now, p.Leader(), held.Bytes
+	if before.last.At.IsZero() {
+		return
 	}
-	g.last, g.leader, g.trimmed, g.bytes = now, p.Leader(), trimmed, bytes
+	g.trimmed = now.LocalStart != before.last.LocalStart
+	if records < 0 { // the log was truncated
+		return
+	}
+	// Sizes are read just before offsets, so a deletion can show in the offsets one reading before it shows in the size.
+	intact := !g.trimmed && !before.trimmed && g.leader == before.leader && (before.bytes > 0 || before.last.End == before.last.LocalStart)
+	if intact && records > 0 && g.bytes > before.bytes {
+		g.grownBytes, g.grownAt, g.grownEnd = (g.bytes-before.bytes)/records, now.At, now.End
+	}
+	recordBytes, shown := g.recordBytes()
+	if !shown {
+		recordBytes *= cmp.Or(g.correction, 1)
+	}
+	g.in.add(records*recordBytes/seconds, seconds)
+	g.messages.add(records/seconds, seconds)
+}
+
+// recordBytes is the size of a record by the log alone. Unless its growth has shown that lately, it is the mean of
+// what is on disk, and failing that one byte, for the metrics to correct.
+func (g *logGrowth) recordBytes() (bytes float64, shown bool) {
+	if g.last.At.Sub(g.grownAt) <= staleAfter && g.last.LocalStart < g.grownEnd {
+		return g.grownBytes, true
+	}
+	return cmp.Or(meanRecordBytes(g.bytes, g.last), g.grownBytes, 1), false
 }
 
 // meanRecordBytes is the size of an offset on disk, or zero. Compaction makes it smaller than a record.
@@ -48,13 +68,6 @@ func meanRecordBytes(bytes float64, at model.Offsets) float64 {
 		return 0
 	}
 	return bytes / float64(at.End-at.LocalStart)
-}
-
-// hint gives the size of a record by the metrics, for a log whose growth has not shown it of late.
-func (g *logGrowth) hint(recordBytes float64, now time.Time) {
-	if now.Sub(g.recordBytesAt) > staleAfter/2 {
-		g.recordBytes, g.recordBytesAt = recordBytes, now.Add(-staleAfter/2)
-	}
 }
 
 // remoteOffsets counts the offsets in object storage.

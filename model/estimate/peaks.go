@@ -32,7 +32,7 @@ func (e *Estimator) fillPeaks(c *model.Cluster) {
 		if past == nil {
 			continue
 		}
-		if len(h.periods) > 0 {
+		if t.Growth = past.growth; len(h.periods) > 0 {
 			e.topics[t.Name].fillPeaks(t, past, h.periods, costs)
 		}
 	}

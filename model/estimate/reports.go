@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -12,7 +13,9 @@ const (
 	maxSkew = 1.5
 	// A rate that is this many times the log's growth, and this many bytes per second more, is not believed.
 	absurdFactor, absurdMargin = 20, 10e6
-	maxWaiting                 = 4096
+	// recordNoise is how far the metrics and the log may differ on the size of a record before the metrics are believed.
+	recordNoise = 0.1
+	maxWaiting  = 4096
 )
 
 // account is one broker's activity over one interval, as it is shared out over the partitions.
@@ -30,10 +33,11 @@ type account struct {
 // holding is what a broker has of the topic that is being shared out.
 type holding struct {
 	model.TopicActivity
-	counted, usable    bool
-	led, held          float64 // weights; held counts each replica at one over the replication factor
-	ledIn, ledReplicas float64
-	remoteOffsets      float64
+	counted, usable             bool
+	led, held                   float64 // weights; held counts each replica at one over the replication factor
+	ledIn, ledReplicas          float64
+	ledMessages, ledRecordBytes float64 // the second is the first times each log's own size of a record
+	remoteOffsets               float64
 }
 
 // takeReports shares out the reports in rounds, each with at most one report of a broker.
@@ -111,6 +115,9 @@ func (a *account) count(p *model.Partition, state *partition) {
 		return
 	}
 	h.led += state.weight()
+	recordBytes, _ := state.log.recordBytes()
+	h.ledMessages += state.log.messages.mean
+	h.ledRecordBytes += state.log.messages.mean * recordBytes
 	h.ledIn += state.log.in.mean
 	h.ledReplicas += state.weight() * replicas
 	h.remoteOffsets += state.log.remoteOffsets()
@@ -147,8 +154,11 @@ func (t *topic) sample(state *partition, a *account) {
 	state.out.add(out, seconds)
 	state.requests.add(share*h.RequestsPerSec, seconds)
 	state.measured = a.to
-	if h.MessagesPerSec > 0 {
-		state.log.hint(h.BytesInPerSec/h.MessagesPerSec, a.to)
+	if h.MessagesPerSec > 0 && h.ledMessages > 0 {
+		state.log.correction = (h.BytesInPerSec / h.MessagesPerSec) / (h.ledRecordBytes / h.ledMessages)
+		if math.Abs(state.log.correction-1) < recordNoise {
+			state.log.correction = 0
+		}
 	}
 	if h.RemoteBytes > 0 && h.remoteOffsets > 0 {
 		state.remotePerOffset = h.RemoteBytes / h.remoteOffsets
