@@ -211,6 +211,14 @@ func (c *Cluster) Bootstrap() (addrs []string) {
 	return addrs
 }
 
+// BootstrapOf lists the running brokers' addresses on one of the Spec's further listeners.
+func (c *Cluster) BootstrapOf(listener string) (addrs []string) {
+	for _, id := range c.Running() {
+		addrs = append(addrs, c.node(id).listeners[listener].Addr)
+	}
+	return addrs
+}
+
 // ClientOptions connects a client to the cluster.
 func (c *Cluster) ClientOptions() []kgo.Opt { return []kgo.Opt{kgo.SeedBrokers(c.Bootstrap()...)} }
 
@@ -259,6 +267,9 @@ func (c *Cluster) Close() error {
 		n.process.kill()
 		n.port.Release()
 		n.metricsPort.Release()
+		for _, port := range n.listeners {
+			port.Release()
+		}
 	}
 	c.nodes = nil
 	defer c.sweeper.kill()

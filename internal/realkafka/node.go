@@ -31,6 +31,7 @@ var jvmFlags = []string{
 // node is a broker or the controller, running or not.
 type node struct {
 	port, metricsPort testbed.Port
+	listeners         map[string]testbed.Port // the further ones
 	process           *process
 }
 
@@ -62,10 +63,15 @@ func (c *Cluster) exporterFile() string { return filepath.Join(c.dir, "exporter.
 
 // addNode reserves a new node's ports and writes its files.
 func (c *Cluster) addNode(id model.BrokerID) (err error) {
-	n := &node{}
+	n := &node{listeners: map[string]testbed.Port{}}
 	c.nodes[id] = n
 	if n.port, err = testbed.ReservePort(); err != nil {
 		return err
+	}
+	for name := range c.spec.Listeners {
+		if n.listeners[name], err = testbed.ReservePort(); err != nil {
+			return err
+		}
 	}
 	if err := os.MkdirAll(c.nodeDir(id), 0o755); err != nil {
 		return err
@@ -131,6 +137,7 @@ func (c *Cluster) properties(id model.BrokerID) map[string]string {
 				properties[key] = value
 			}
 		}
+		maps.Copy(properties, c.spec.ControllerProperties)
 		return properties
 	}
 	internalReplicas := strconv.Itoa(min(3, c.spec.Brokers))
@@ -160,6 +167,10 @@ func (c *Cluster) properties(id model.BrokerID) map[string]string {
 		"rlmm.config.remote.log.metadata.topic.num.partitions":     "3",
 		"rlmm.config.remote.log.metadata.topic.replication.factor": internalReplicas,
 	})
+	for name, protocol := range c.spec.Listeners {
+		properties["listeners"] += "," + name + "://" + c.nodes[id].listeners[name].Addr
+		properties["listener.security.protocol.map"] += "," + name + ":" + protocol
+	}
 	maps.Copy(properties, c.spec.Properties)
 	return properties
 }

@@ -62,6 +62,13 @@ type Spec struct {
 	LogDirs int // of each broker; 1 if zero
 	// Properties adds to, or overrides, each broker's server.properties.
 	Properties map[string]string
+
+	// The rest is for tests of security, which only real Kafka has.
+
+	// Listeners gives the security protocol of each further listener, by its name.
+	Listeners map[string]string
+	// ControllerProperties adds to the controller's server.properties.
+	ControllerProperties map[string]string
 }
 
 // IDs lists the brokers that are started at once.
