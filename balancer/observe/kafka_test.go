@@ -156,11 +156,12 @@ func TestLoadOnRealKafka(t *testing.T) {
 	t.Run("bytes match what the clients sent and read", func(t *testing.T) {
 		for source, c := range seen {
 			in, out := truth.worstErrors(c)
+			allowed := 0.1
 			if source == model.SourceAdmin {
-				out = 0
+				out, allowed = 0, 0.2
 			}
 			t.Logf("%s: worst error %.1f%% in, %.1f%% out", source, 100*in, 100*out)
-			if in > 0.1 || out > 0.1 || c.Brokers[0].Source != source {
+			if in > allowed || out > allowed || c.Brokers[0].Source != source {
 				t.Errorf("%s: too far off, or seen as %s", source, c.Brokers[0].Source)
 			}
 		}

@@ -86,7 +86,8 @@ func (m *costModel) fit() {
 	for i := range overhead {
 		squares += m.xx[i].dot(traffic)
 	}
-	scale := min(max((m.xy.dot(traffic)+pull)/(squares+pull), 0.02), 50)
+	scalePull := noise * noise * (0.25 + doubt)
+	scale := min(max((m.xy.dot(traffic)+scalePull)/(squares+scalePull), 0.02), 50)
 
 	target, pulls := work{scale, scale, scale, 0}, work{overhead: 0.01 + doubt}
 	for i := range overhead {
