@@ -1,0 +1,161 @@
+// Package balancer is the control loop: it observes the cluster, asks the policy what is due, has that planned
+// and carried out, and takes operators' commands.
+package balancer
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"evenkeel/balancer/policy"
+	"evenkeel/balancer/store"
+	"evenkeel/executor"
+	"evenkeel/executor/throttle"
+	"evenkeel/goals"
+	"evenkeel/model"
+	"evenkeel/model/estimate"
+)
+
+// Passes are spaced so that looking at a large cluster takes a small part of the time, ours and the brokers'.
+const (
+	runningPause, runningPauseFactor = time.Second, 2
+	idlePause, idlePauseFactor       = 3 * time.Second, 20
+	longestPause                     = time.Minute
+)
+
+// Observer shows the cluster as it is now, and what its history tells.
+type Observer interface {
+	Observe(context.Context) (*model.Cluster, error)
+	Watched() time.Duration
+	DiskGrowth(*model.Cluster) map[model.BrokerID]float64
+	Rising(*model.Cluster, model.BrokerID, model.Dimension) []estimate.Rise
+}
+
+// Lock lets one daemon act on a cluster.
+type Lock interface {
+	// Keep contends for the lock until the context ends, and then gives it up.
+	Keep(context.Context)
+	// Check returns nil while this daemon may act, and otherwise says why it may not.
+	Check() error
+}
+
+// Settings is what can be changed while the daemon runs.
+type Settings struct {
+	Goals    goals.Settings
+	Policy   policy.Settings
+	Executor executor.Options // its Limits are those of Goals
+}
+
+// DefaultSettings holds where there is no configuration.
+func DefaultSettings() Settings { return Settings{Goals: goals.Default(), Policy: policy.Default()} }
+
+// Options is what a Balancer works with.
+type Options struct {
+	Observer Observer
+	Kafka    executor.Kafka
+	Store    *store.Store
+	Lock     Lock
+	Settings Settings
+	// DryRun decides and records everything, but changes nothing in Kafka and does not take the lock.
+	DryRun bool
+	Now    func() time.Time // time.Now if nil
+	Log    *slog.Logger     // silent if nil
+}
+
+// Balancer keeps one cluster balanced. It is safe for concurrent use.
+type Balancer struct {
+	observer Observer
+	store    *store.Store
+	lock     Lock
+	dryRun   bool
+	now      func() time.Time
+	log      *slog.Logger
+
+	status atomic.Pointer[Status]
+	wake   chan struct{}
+	turns  turns
+
+	// These belong to whoever has the turn.
+	settings   Settings
+	executor   *executor.Executor
+	state      *policy.State
+	observed   policy.Observation
+	situation  *policy.Situation // nil until the cluster has been seen
+	blind      error             // why the latest look at the cluster failed
+	trouble    error             // what else went wrong in the latest pass
+	lookTime   time.Duration
+	run        *store.Event // the latest run
+	stopping   bool         // it starts no more moves
+	recorded   policy.Verdict
+	strays     []throttle.Stray
+	straysRead time.Time
+}
+
+// New takes up where the store's last daemon left off. Nothing happens before Run or Pass.
+func New(options Options) (*Balancer, error) {
+	b := &Balancer{
+		observer: options.Observer, store: options.Store, lock: options.Lock, dryRun: options.DryRun, now: options.Now,
+		log:  cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+		wake: make(chan struct{}, 1), turns: turns{taken: make(chan struct{}, 1)}, settings: options.Settings,
+	}
+	if b.now == nil {
+		b.now = time.Now
+	}
+	memory, err := b.store.Memory()
+	if err != nil {
+		return nil, err
+	}
+	b.state = policy.NewState(memory)
+	if b.executor, err = executor.New(options.Kafka, b.store, b.settings.executorOptions()); err != nil {
+		return nil, err
+	}
+	if err := b.recall(); err != nil {
+		return nil, err
+	}
+	b.publish()
+	return b, nil
+}
+
+func (s *Settings) executorOptions() executor.Options {
+	options := s.Executor
+	options.Limits = s.Goals.Limits
+	return options
+}
+
+// Run makes passes until ctx ends. Moves in flight then go on in Kafka, and the next daemon takes them up.
+func (b *Balancer) Run(ctx context.Context) {
+	if !b.dryRun {
+		// The lock is given up only once the last pass has ended.
+		keeping, release := context.WithCancel(context.WithoutCancel(ctx))
+		var keeper sync.WaitGroup
+		keeper.Go(func() { b.lock.Keep(keeping) })
+		defer keeper.Wait()
+		defer release()
+	}
+	for ctx.Err() == nil {
+		b.Pass(ctx)
+		select {
+		case <-ctx.Done():
+		case <-b.wake:
+		case <-time.After(b.Status().pause()):
+		}
+	}
+}
+
+func (s *Status) pause() time.Duration {
+	if s.Verdict.Outcome == policy.Running {
+		return min(longestPause, max(runningPause, runningPauseFactor*s.LookTime))
+	}
+	return min(longestPause, max(idlePause, idlePauseFactor*s.LookTime))
+}
+
+// hurry has the next pass begin at once.
+func (b *Balancer) hurry() {
+	select {
+	case b.wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,288 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"evenkeel/model"
+	"evenkeel/model/units"
+)
+
+const (
+	// watchedGap is the longest time between two passes that counts as watched.
+	watchedGap = 5 * time.Minute
+	// outageShare of the brokers down at once is an outage, provided that it is more than one.
+	outageShare = 0.2
+	// emptyShare of the mean bytes counts as empty: Kafka gives a new broker new partitions at once.
+	emptyShare = 0.05
+)
+
+// followBrokers brings the memory of each broker up to date.
+func (s *State) followBrokers(x *Situation) (news []string) {
+	firstSight := len(s.Brokers) == 0
+	for i := range x.Cluster.Brokers {
+		b := &x.Cluster.Brokers[i]
+		m := s.Brokers[b.ID]
+		if m == nil {
+			m = &Broker{CatchingUp: true}
+			s.Brokers[b.ID] = m
+			// Whether an empty broker is new or was drained before the first start cannot be known. It is more often new.
+			if !firstSight || x.nearlyEmpty(i) {
+				m.Wants, s.LastJoin = WantsReplicas, x.Now
+				news = append(news, fmt.Sprintf("broker %d has joined", b.ID))
+			}
+		}
+		if b.Rack == "" && b.Down {
+			b.Rack = m.Rack
+		}
+		m.Rack = b.Rack
+	}
+	x.Outage = s.outage(x)
+	for i := range x.Cluster.Brokers {
+		b := &x.Cluster.Brokers[i]
+		m, held := s.Brokers[b.ID], x.holdings[i]
+		var happened string
+		if b.Down {
+			m.Fenced = held.replicas == 0
+			happened = s.stayDown(x, m, held)
+		} else {
+			happened = s.stayUp(x, m, held)
+		}
+		if happened != "" {
+			news = append(news, fmt.Sprintf("broker %d %s", b.ID, happened))
+		}
+		if m.noticeEmptied(x.Cluster, b.ID, held) && !s.leaving(x, b.ID) {
+			m.Emptied, m.Wants = true, WantsNothing
+			news = append(news, fmt.Sprintf("broker %d was drained by someone else, and is left empty until it is restored", b.ID))
+		}
+		if x.unsettled == "" && held.replicas > 0 && !m.Dead && m.CatchingUp {
+			x.unsettled, s.LastUnsettled = fmt.Sprintf("broker %d is catching up", b.ID), x.Now
+			if b.Down {
+				x.unsettled = fmt.Sprintf("broker %d is down", b.ID)
+			}
+		}
+	}
+	return append(news, s.forgetBrokers(x)...)
+}
+
+func (x *Situation) nearlyEmpty(i int) bool {
+	total := 0.0
+	for _, held := range x.holdings {
+		total += held.bytes
+	}
+	return x.holdings[i].replicas == 0 || x.holdings[i].bytes < emptyShare*total/float64(len(x.holdings))
+}
+
+func (s *State) stayUp(x *Situation, m *Broker, held holding) (happened string) {
+	if !m.DownSince.IsZero() {
+		happened = "is back after " + units.Duration(x.Now.Sub(m.DownSince))
+		if m.Dead {
+			m.Wants = WantsReplicas
+		}
+		if m.Wants == WantsReplicas {
+			s.LastJoin = x.Now
+		}
+	}
+	m.DownSince, m.DownFor, m.Dead, m.Fenced = time.Time{}, 0, false, false
+	// A restart between two passes shows only in that most of the broker's replicas are behind.
+	m.CatchingUp = held.lagging > 0 && (m.CatchingUp || 2*held.lagging > held.replicas)
+	return happened
+}
+
+func (s *State) stayDown(x *Situation, m *Broker, held holding) (happened string) {
+	m.CatchingUp = true
+	switch gap := x.Now.Sub(s.seen); {
+	case m.DownSince.IsZero():
+		m.DownSince, happened = x.Now, "is down"
+	case m.Dead:
+	case x.Outage != "":
+		m.DownFor = 0 // the last to come back from an outage get a grace of their own
+	case gap > 0 && gap <= watchedGap:
+		m.DownFor += gap
+	}
+	if !m.Dead && x.Outage == "" && m.DownFor >= x.Settings.DeadAfter {
+		m.Dead, happened = true, "is taken for dead after "+units.Duration(m.DownFor)
+	}
+	if m.Dead && held.replicas == 0 && (m.Removal != nil || m.Demotion != nil || m.Emptied) {
+		m.Removal, m.Demotion, m.Emptied = nil, nil, false
+		happened = "is dead and empty; a broker that comes with its id counts as new"
+	}
+	return happened
+}
+
+// noticeEmptied reports, once, that a living broker's last replica has been moved away.
+func (m *Broker) noticeEmptied(c *model.Cluster, id model.BrokerID, held holding) bool {
+	witness := m.Witness.in(c)
+	if witness == nil || !slices.Contains(witness.Holders(), id) {
+		m.Witness = held.first
+	}
+	return held.replicas == 0 && witness != nil && !m.Dead
+}
+
+// forgetBrokers drops the brokers that were unregistered. Before 4.0 Kafka does not list one that is
+// merely down and empty either, so one that vanishes without having been listed so gets the usual grace.
+func (s *State) forgetBrokers(x *Situation) (news []string) {
+	for _, id := range slices.Sorted(maps.Keys(s.Brokers)) {
+		if x.Cluster.Broker(id) != nil {
+			continue
+		}
+		m := s.Brokers[id]
+		if s.stayDown(x, m, holding{}); m.Fenced || m.Dead {
+			delete(s.Brokers, id)
+			delete(s.ailing, id)
+			news = append(news, fmt.Sprintf("broker %d has left the cluster; a broker that comes with its id counts as new", id))
+		}
+	}
+	return news
+}
+
+// outage says what is down, if it is a whole rack of several brokers or too many of all.
+func (s *State) outage(x *Situation) string {
+	var down []model.BrokerID
+	var serving int
+	downIn, servingIn := map[string]int{}, map[string]int{}
+	for i := range x.Cluster.Brokers {
+		switch b := &x.Cluster.Brokers[i]; {
+		case s.Brokers[b.ID].Dead && b.Down || x.holdings[i].replicas == 0 && (b.Down || s.leaving(x, b.ID)):
+		case b.Down:
+			down = append(down, b.ID)
+			downIn[b.Rack]++
+		default:
+			serving++
+			servingIn[b.Rack]++
+		}
+	}
+	for _, rack := range slices.Sorted(maps.Keys(downIn)) {
+		if rack != "" && downIn[rack] > 1 && servingIn[rack] == 0 {
+			return fmt.Sprintf("all of rack %s is down", rack)
+		}
+	}
+	if len(down) > 1 && float64(len(down)) > outageShare*float64(len(down)+serving) {
+		return fmt.Sprintf("%d of %d brokers are down", len(down), len(down)+serving)
+	}
+	return ""
+}
+
+func (s *State) leaving(x *Situation, id model.BrokerID) bool {
+	return s.Brokers[id].Removal != nil || slices.Contains(x.Settings.Remove, id)
+}
+
+// Health is a broker's state, in a word.
+type Health string
+
+// How a broker may be.
+const (
+	Up         Health = "up"
+	CatchingUp Health = "catching-up"
+	Sick       Health = "sick" // it may give up load, but takes none
+	Down       Health = "down"
+	Dead       Health = "dead"
+	Fenced     Health = "fenced" // down with no replica: neither a failure nor a destination
+)
+
+// Role is what the daemon has in mind for a broker.
+type Role string
+
+// The roles.
+const (
+	Member   Role = ""
+	Filling  Role = "filling"
+	Draining Role = "draining"
+	Removed  Role = "removed" // drained, and kept empty
+	Emptied  Role = "emptied" // drained by someone else, and left empty
+	Demoted  Role = "demoted"
+)
+
+// BrokerStatus is what the policy makes of a broker.
+type BrokerStatus struct {
+	ID       model.BrokerID
+	Health   Health
+	Role     Role
+	Replicas int    // with those that are on their way off it
+	Note     string // why, or what to do about it
+}
+
+// markBrokers writes what is remembered onto the cluster, where the hard rules find it.
+func (s *State) markBrokers(x *Situation) {
+	x.Brokers = make([]BrokerStatus, len(x.Cluster.Brokers))
+	shape := make([]mark, len(x.Cluster.Brokers))
+	for i := range x.Cluster.Brokers {
+		b := &x.Cluster.Brokers[i]
+		m, status := s.Brokers[b.ID], &x.Brokers[i]
+		*status = BrokerStatus{ID: b.ID, Replicas: x.holdings[i].replicas}
+		var why, what string
+		status.Health, why = s.healthOf(x, b, status.Replicas)
+		status.Role, what = s.roleOf(x, b.ID, status.Replicas)
+		status.Note = strings.Trim(why+"; "+what, "; ")
+
+		if slices.Contains(x.Settings.Remove, b.ID) {
+			m.Wants = WantsReplicas // once it is taken off the list
+		}
+		b.Dead, b.Removing, b.Demoted = m.Dead, s.leaving(x, b.ID), m.Demotion != nil
+		b.Excluded = b.Excluded || m.Emptied || status.Health == Sick
+		shape[i] = mark{b.ID, b.Refuses(), b.Dead, b.Demoted, m.CatchingUp, x.holdings[i].failed > 0}
+	}
+	if !slices.Equal(shape, s.shape) {
+		s.shape = shape
+		s.Reconsider()
+	}
+}
+
+// mark is what a plan's chances depend on in a broker.
+type mark struct {
+	id                                    model.BrokerID
+	refusal                               model.Refusal
+	dead, demoted, catchingUp, failedDisk bool
+}
+
+func (s *State) healthOf(x *Situation, b *model.Broker, replicas int) (Health, string) {
+	switch m := s.Brokers[b.ID]; {
+	case b.Down && replicas == 0:
+		return Fenced, "it holds nothing; if it is gone for good, unregister it with kafka-cluster unregister"
+	case m.Dead:
+		return Dead, "down for " + units.Duration(x.Now.Sub(m.DownSince))
+	case b.Down && x.Outage != "":
+		return Down, "part of an outage"
+	case b.Down:
+		return Down, "taken for dead in " + units.Duration(x.Settings.DeadAfter-m.DownFor)
+	case m.CatchingUp:
+		return CatchingUp, ""
+	case b.Unreachable:
+		return Sick, "Kafka lists it, but it does not answer"
+	case s.ailing[b.ID].sick:
+		return Sick, "it " + string(s.ailing[b.ID].sign)
+	}
+	return Up, ""
+}
+
+func (s *State) roleOf(x *Situation, id model.BrokerID, replicas int) (Role, string) {
+	m, leaving := s.Brokers[id], Draining
+	if replicas == 0 {
+		leaving = Removed
+	}
+	switch {
+	case slices.Contains(x.Settings.Remove, id):
+		return leaving, "listed under remove in the configuration"
+	case m.Removal != nil:
+		return leaving, "removed by " + m.Removal.By
+	case m.Emptied:
+		return Emptied, "drained by someone else; `evenkeel broker restore` fills it"
+	case m.Demotion != nil:
+		return Demoted, "demoted by " + m.Demotion.By
+	case m.Wants != WantsNothing && m.DownSince.IsZero():
+		return Filling, ""
+	}
+	return Member, ""
+}
+
+// NameBrokers writes "broker 3" or "brokers 3, 4".
+func NameBrokers(ids []model.BrokerID) string {
+	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ", ")
+	if len(ids) == 1 {
+		return "broker " + list
+	}
+	return "brokers " + list
+}
