@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"evenkeel/executor/throttle"
 	"evenkeel/model"
@@ -73,8 +74,9 @@ func (s *step) follow(t *task) {
 	case t.Phase == Undoing:
 		s.followUndoing(t, topic, p, at, overdue)
 	case at == arrived && len(misplaced(p, &t.Move)) == 0:
+		t.doubtUntil = time.Time{} // the request has shown
 		s.enter(t, Electing, "")
-		s.followElecting(t, p, false)
+		s.follow(t)
 	case t.Phase == Copying:
 		s.followCopying(t, topic, p)
 	case at == underway || at == arrived && (len(t.adding) > 0 || len(shifting(p, &t.Move)) > 0):
@@ -122,6 +124,8 @@ func (s *step) submit(t *task) {
 	if t.Phase == Throttling {
 		t.Order, t.gap = s.stayerFirst(p, &t.Move), gapWatch{}
 		s.enter(t, Submitted, "")
+	} else {
+		t.Resent, s.unsaved[t] = true, true
 	}
 	for _, choice := range t.Move.Dirs {
 		if held, ok := p.CopyOn(choice.Broker); !ok || held.Dir != choice.Dir {
@@ -177,6 +181,9 @@ func (s *step) followElecting(t *task, p *model.Partition, overdue bool) {
 	var problem string
 	switch {
 	case ordered && p.Leader() == first:
+		if t.Resent && s.now.Sub(t.since) < throttle.Linger {
+			return // a late request could undo the order, or a later move
+		}
 	case !ordered && !slices.Equal(p.Replicas, t.Order) && !slices.Equal(p.Replicas, m.From):
 		problem = "someone else reordered the replicas"
 	case overdue && !fit:
@@ -190,6 +197,9 @@ func (s *step) followElecting(t *task, p *model.Partition, overdue bool) {
 		if fit && (t.sends == 0 || s.due(t)) && s.mayElect(p, first) {
 			if !ordered {
 				s.retarget(t, m.To, false)
+				if s.now.Before(t.doubtUntil) && !t.Resent {
+					t.Resent, s.unsaved[t] = true, true
+				}
 			}
 			if p.Leader() != first {
 				s.elections = append(s.elections, m.PartitionKey)

@@ -63,7 +63,7 @@ func restore(record Record) *state {
 	s := &state{pin: record.Head.Pin, loss: record.Head.Loss, ledger: throttle.NewLedger(record.Head.Claims), copiedAt: map[model.BrokerID]time.Time{}}
 	s.begin(record.Head.Run, record.Tasks)
 	for _, t := range s.active {
-		t.unanswered = t.Phase == Submitted || t.Phase == Undoing
+		t.unanswered = t.Phase == Submitted || t.Phase == Undoing || t.Phase == Electing
 	}
 	return s
 }

@@ -72,7 +72,7 @@ func (s *step) act(readings throttle.Readings) {
 	var lost []model.Setting
 	s.settings, lost = s.ledger.Reconcile(s.now, s.wants, readings)
 	for _, setting := range lost {
-		if setting.Name != model.CordonedDirs {
+		if setting.Name != model.CordonedDirs && !s.recreated(setting.Topic) {
 			s.loss = Loss{s.now, setting}
 		}
 	}
@@ -83,6 +83,12 @@ func (s *step) act(readings throttle.Readings) {
 	}
 	s.sweep()
 	s.endIfFinished()
+}
+
+// recreated reports whether a topic of ours has been replaced by a new one, whose lists are empty for that reason.
+func (s *step) recreated(name string) bool {
+	topic := s.c.Topic(name)
+	return topic != nil && slices.ContainsFunc(s.active, func(t *task) bool { return t.Move.Topic == name && t.Move.TopicID != topic.ID })
 }
 
 // sweep takes the tasks that are no longer in flight off the active list.

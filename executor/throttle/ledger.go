@@ -103,7 +103,7 @@ func (l *Ledger) Owns(s model.Setting, value string) bool {
 }
 
 // Reconcile returns the changes that bring what was read to what is wanted, and all else back to what the operator
-// had. It also returns the wanted settings that someone has deleted. Store the claims before making the changes.
+// had. It also returns the settings of ours that someone has deleted. Store the claims before making the changes.
 func (l *Ledger) Reconcile(now time.Time, wants Wants, readings Readings) (changes []model.SettingChange, lost []model.Setting) {
 	l.readings = maps.Clone(readings)
 	for _, s := range l.Settings(wants) {
@@ -197,6 +197,9 @@ func (a *account) reconcileList(now time.Time, want []string, got model.SettingV
 		return nil, false
 	}
 	present, wanted := setOf(Entries(got.Value)), setOf(want)
+	for entry, since := range a.seen { // also one whose move has just ended, unthrottled
+		lost = lost || !present[entry] && now.Sub(since) >= trail
+	}
 	var add, remove []string
 	a.Ours = slices.DeleteFunc(a.Ours, func(entry string) bool {
 		switch {
@@ -212,9 +215,8 @@ func (a *account) reconcileList(now time.Time, want []string, got model.SettingV
 	})
 	ours := setOf(a.Ours)
 	for _, entry := range want {
-		since, seen := a.seen[entry]
+		_, seen := a.seen[entry]
 		if !present[entry] || a.withdrawn[entry] {
-			lost = lost || seen && now.Sub(since) >= trail
 			add = append(add, entry)
 			delete(a.withdrawn, entry)
 			if !ours[entry] {
@@ -231,7 +233,7 @@ func (a *account) reconcileList(now time.Time, want []string, got model.SettingV
 		if got.Own || len(remove) > 0 { // taking the last entry out would leave an empty override
 			changes = a.change(model.OpDelete)
 		}
-		return changes, false
+		return changes, lost
 	}
 	if len(remove) > 0 {
 		changes = a.change(model.OpSubtract, remove...)
