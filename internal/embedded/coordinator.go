@@ -126,6 +126,10 @@ func (c *Cluster) join(from call, request *kmsg.JoinGroupRequest, response *kmsg
 }
 
 func (c *Cluster) syncGroup(from call, request *kmsg.SyncGroupRequest, response *kmsg.SyncGroupResponse) {
+	if request.Version >= 5 && (request.ProtocolType == nil || request.Protocol == nil) {
+		response.ErrorCode = kerr.InconsistentGroupProtocol.Code
+		return
+	}
 	for {
 		g, m, err := c.hear(from, request.Group, request.MemberID, request.InstanceID, request.Generation)
 		if response.ErrorCode = code(err); err != nil {

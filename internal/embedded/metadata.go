@@ -17,7 +17,7 @@ func (c *Cluster) metadata(from call, request *kmsg.MetadataRequest, response *k
 	}
 	if request.Topics == nil {
 		for _, t := range c.sim.Topics {
-			response.Topics = append(response.Topics, describeTopic(t))
+			response.Topics = append(response.Topics, c.describeTopic(t))
 		}
 	}
 	for _, wanted := range request.Topics {
@@ -26,7 +26,7 @@ func (c *Cluster) metadata(from call, request *kmsg.MetadataRequest, response *k
 			response.Topics = append(response.Topics, kmsg.MetadataResponseTopic{ErrorCode: code(err), Topic: wanted.Topic, TopicID: wanted.TopicID})
 			continue
 		}
-		response.Topics = append(response.Topics, describeTopic(t))
+		response.Topics = append(response.Topics, c.describeTopic(t))
 	}
 }
 
@@ -42,14 +42,14 @@ func (c *Cluster) findTopic(name *string, id [16]byte) (*sim.Topic, error) {
 	return t, nil
 }
 
-func describeTopic(t *sim.Topic) kmsg.MetadataResponseTopic {
+func (c *Cluster) describeTopic(t *sim.Topic) kmsg.MetadataResponseTopic {
 	topic := kmsg.NewMetadataResponseTopic()
 	topic.Topic, topic.TopicID, topic.IsInternal = &t.Name, t.ID, t.Name == offsetsTopic
 	topic.Partitions = make([]kmsg.MetadataResponseTopicPartition, len(t.Partitions))
 	for i, p := range t.Partitions {
 		partition := &topic.Partitions[i]
 		partition.Partition, partition.LeaderEpoch = p.ID, p.Epoch
-		partition.Replicas, partition.ISR = sim.BrokerIDs[int32](p, sim.Any), sim.BrokerIDs[int32](p, sim.InSync)
+		partition.Replicas, partition.ISR = sim.BrokerIDs[int32](p, sim.Any), sim.BrokerIDs[int32](p, c.sim.InISR)
 		partition.OfflineReplicas = sim.BrokerIDs[int32](p, (*sim.Replica).Offline)
 		if p.Leader == nil {
 			partition.Leader, partition.ErrorCode = -1, kerr.LeaderNotAvailable.Code

@@ -90,8 +90,7 @@ func (c *Cluster) busy() bool {
 
 func (c *Cluster) step(elapsed time.Duration) {
 	for _, b := range c.Brokers {
-		b.sending.recordSteady(c.clock, elapsed, b.steady.listedOut)
-		b.receiving.recordSteady(c.clock, elapsed, b.steady.listedIn)
+		b.chargeSteady(c.clock, elapsed)
 	}
 	c.copy(elapsed)
 	for _, b := range c.Brokers {

@@ -121,9 +121,9 @@ func (s *round) of(b *Broker) *supplies {
 			in:         spare(b.capacity.BytesInPerSec, b.steady.in),
 			out:        spare(b.capacity.BytesOutPerSec, b.steady.out),
 			disk:       spare(b.capacity.DiskBytesPerSec, b.steady.disk),
-			sending:    supply{bytes: b.sending.headroom(s.now, true)},
-			receiving:  supply{bytes: b.receiving.headroom(s.now, false)},
-			diskMoving: supply{bytes: b.diskMoving.headroom(s.now, false)},
+			sending:    supply{bytes: b.sending.headroom(s.now)},
+			receiving:  supply{bytes: b.receiving.headroom(s.now)},
+			diskMoving: supply{bytes: b.diskMoving.headroom(s.now)},
 		}
 	}
 	return s.supplies[b]

@@ -77,8 +77,11 @@ func BrokerIDs[ID ~int32](p *Partition, match func(*Replica) bool) []ID {
 // Any matches every replica.
 func Any(*Replica) bool { return true }
 
-// InSync matches the replicas in the ISR.
+// InSync matches the replicas that are in sync.
 func InSync(r *Replica) bool { return r.InSync }
+
+// InISR is the ISR as the controller shows it: Kafka 3.9 lets the last member keep its seat while it is down.
+func (c *Cluster) InISR(r *Replica) bool { return r.InSync || c.Kafka39 && r.eligible }
 
 // Adding matches the replicas that a reassignment adds.
 func Adding(r *Replica) bool { return r.Adding }
@@ -130,7 +133,7 @@ func (c *Cluster) leaveISR(r *Replica) {
 		return
 	}
 	r.InSync = false
-	r.eligible = !p.enoughInSync()
+	r.eligible = p.count(InSync) == 0 || !c.Kafka39 && !p.enoughInSync()
 	if p.Leader == r {
 		c.setLeader(p, nil)
 	}

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"time"
@@ -36,9 +35,6 @@ func (q *quota) record(now time.Duration, bytes float64) {
 
 // recordSteady records traffic that has flowed evenly up to now.
 func (q *quota) recordSteady(now, elapsed time.Duration, bytesPerSec float64) {
-	if bytesPerSec < 1 { // what rounding leaves of a load that was taken off
-		return
-	}
 	for from := now - min(elapsed, quotaSamples*time.Second); from < now; {
 		to := min(now, from.Truncate(time.Second)+time.Second)
 		q.record(to, bytesPerSec*(to-from).Seconds())
@@ -46,23 +42,28 @@ func (q *quota) recordSteady(now, elapsed time.Duration, bytesPerSec float64) {
 	}
 }
 
-// headroom is the bytes that may pass before the quota is spent. A follower's window opens with its first bytes.
-// A leader's is always open, since it samples every fetch, so after a quiet time it allows a burst of a whole window.
-func (q *quota) headroom(now time.Duration, alwaysOpen bool) float64 {
-	if math.IsInf(q.rate, 1) {
-		return q.rate
-	}
+// headroom is the bytes that may pass before the quota is spent. The window reaches back to its oldest sample, even an empty one.
+func (q *quota) headroom(now time.Duration) float64 {
 	current := secondOf(now)
 	oldest, used := current, 0.0
 	for _, s := range q.samples {
-		if s.second > current-quotaSamples && s.bytes > 0 {
+		if s.second > max(0, current-quotaSamples) {
 			oldest, used = min(oldest, s.second), used+s.bytes
 		}
 	}
-	if alwaysOpen {
-		oldest = current - quotaSamples + 1
-	}
 	return q.rate*max(1, now.Seconds()-float64(oldest-1)) - used
+}
+
+// chargeSteady records the listed traffic that is in sync. A leader samples every fetch of every follower, so
+// after a quiet time it lets a whole window through at once. A follower samples only what is listed.
+func (b *Broker) chargeSteady(now, elapsed time.Duration) {
+	const crumbs = 0.5 // what rounding leaves of a load that was taken off
+	if b.steady.followers > crumbs {
+		b.sending.recordSteady(now, elapsed, max(0, b.steady.listedOut))
+	}
+	if b.steady.listedIn > crumbs {
+		b.receiving.recordSteady(now, elapsed, b.steady.listedIn)
+	}
 }
 
 // chargeQuotas records bytes that a follower has fetched.

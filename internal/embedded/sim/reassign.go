@@ -104,7 +104,7 @@ func (c *Cluster) Cancel(p *Partition) error {
 	if !p.Moving() {
 		return kerr.NoReassignmentInProgress
 	}
-	if p.first(func(r *Replica) bool { return r.InSync && !r.Adding }) == nil && !p.Topic.unclean {
+	if p.first(func(r *Replica) bool { return c.InISR(r) && !r.Adding }) == nil && !p.Topic.unclean {
 		return refuse(kerr.InvalidReplicaAssignment, "None of the original replicas is in sync, so going back would need an unclean election.")
 	}
 	c.change(p, func() { c.endMove(p, Adding) })

@@ -79,6 +79,7 @@ func (p *Partition) flowing() bool { return p.serving() && p.enoughInSync() }
 type rates struct {
 	in, out, disk, cpu  float64
 	listedIn, listedOut float64 // the part that counts against the throttles
+	followers           float64 // that fetch from it
 }
 
 // addLoad adds the partition's steady load to its brokers, or with a sign of -1 takes it off.
@@ -103,6 +104,7 @@ func (p *Partition) addLoad(sign float64) {
 		}
 		own.cpu += sign * rate.FollowerCPU
 		leader.out += in
+		leader.followers += sign
 		if r.listedAsFollower {
 			own.listedIn += in
 		}
