@@ -3,58 +3,93 @@ package search
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
-	"os"
 	"slices"
 )
 
-// optimizer drives the search and remembers the best placement that it has passed.
+// How hard the search tries. Effort is counted in work, never in time, so that plans repeat.
+const (
+	// A further attempt starts only if it is likely to end within baseWork and workPerItem for each partition.
+	baseWork    = 400_000
+	workPerItem = 60
+	// attemptsOnceMet bounds the attempts that look for a cheaper way to meet every goal.
+	attemptsOnceMet = 4
+
+	// An attempt gives up after maxSweeps, or after giveUpWork times the work allowed for all attempts.
+	maxSweeps  = 130
+	giveUpWork = 5
+	// From daringSweep on, prices may pass what a goal is worth: a plan that meets every goal is always accepted.
+	daringSweep  = 60
+	daringGrowth = 1.1
+	// Once the shortfall is this small beside the cost, little is left to save and the springs stiffen fast.
+	rushShare = 0.05
+
+	settlingSweeps = 20
+)
+
+// optimizer drives the search.
 type optimizer struct {
 	*state
-	order []int32 // the topics with an item that may change
-
-	best      placement
-	bestScore score
-	rationed  bool // the budget does not cover the best placement
+	order    []int32 // the topics with an item that may change
+	naps     []nap   // by item
+	rationed bool    // the budget does not cover the best placement
 }
 
-func (o *optimizer) keepIfBest() score {
+// record is the best placement seen.
+type record struct {
+	placement
+	score score
+}
+
+func (o *optimizer) record() *record {
+	r := &record{score: o.score()}
+	o.save(&r.placement)
+	return r
+}
+
+// challenge replaces the record if the present placement beats it, and returns the present score.
+func (o *optimizer) challenge(r *record) score {
 	now := o.score()
-	if now.beats(o.bestScore) {
-		o.bestScore = now
-		o.save(&o.best)
+	if now.beats(r.score) {
+		r.score = now
+		o.save(&r.placement)
 	}
 	return now
 }
 
 // optimize leaves the state at the best placement that it finds.
 func (o *optimizer) optimize(ctx context.Context) {
-	spend := o.spend
-	o.slacken(T("r0", 2))
-	o.steer(0, 1, 1, 1, 0)
+	o.naps = make([]nap, len(o.items))
+	o.slacken()
 	o.mend(ctx)
-	o.bestScore = o.score()
-	o.save(&o.best)
-	var mended placement
-	o.save(&mended)
-	if len(o.order) == 0 || o.bestScore.met() && o.cost == 0 {
+	mended, best := o.record(), o.record()
+	if len(o.order) == 0 || best.score.met() && o.cost == 0 {
 		return
 	}
-
-	o.spend = budget{math.Inf(1), math.MaxInt}
-	o.anneal(ctx)
-	o.restore(&o.best)
-	o.settle(ctx)
+	o.initNaps()
+	spend := o.spend
+	o.spend = unlimited()
+	allowed := baseWork + workPerItem*len(o.items)
+	for attempts := 1; ctx.Err() == nil; attempts++ {
+		o.anneal(ctx, o.work+giveUpWork*allowed, mended)
+		o.settle(ctx)
+		o.challenge(best)
+		if o.work+o.work/attempts > allowed || best.score.met() && attempts >= attemptsOnceMet {
+			break
+		}
+		o.slacken()
+	}
+	o.restore(&best.placement)
 	o.spend = spend
 	if o.spent.bytes > spend.bytes || o.spent.leaders > spend.leaders {
 		o.rationed = true
-		o.restore(&mended)
+		o.restore(&mended.placement)
 		o.ration(ctx)
 	}
 }
 
-// mend fixes the faults that can be fixed, largest partitions first while there is most room.
+// mend fixes the faults that can be fixed, largest partitions first, while there is most room.
+// An item that may change only for its faults is then held to the copies that this took.
 func (o *optimizer) mend(ctx context.Context) {
 	var faulty []int32
 	for i := range o.items {
@@ -64,12 +99,12 @@ func (o *optimizer) mend(ctx context.Context) {
 		}
 	}
 	slices.SortStableFunc(faulty, func(a, b int32) int { return cmp.Compare(o.items[b].size, o.items[a].size) })
-	o.mending = true
+	o.mode = mending
 	for _, i := range faulty {
-		for ctx.Err() == nil && o.visit(i, o.takers) {
+		for mended := true; mended && ctx.Err() == nil; {
+			mended = o.visit(i)
 		}
 	}
-	o.mending = false
 	for t, run := range o.topics {
 		free := false
 		for i := run.first; i < run.end; i++ {
@@ -85,103 +120,76 @@ func (o *optimizer) mend(ctx context.Context) {
 	}
 }
 
-func (s *state) copiesOf(it *item) (copies int32) {
-	for _, b := range s.seatsOf(it) {
-		if s.seat(it, b).isNew {
-			copies++
-		}
-	}
-	return copies
-}
-
-// sweep visits every item that may change, topic by topic in a fresh order, and counts the changes.
-func (o *optimizer) sweep(ctx context.Context, movedOnly bool) (changes int) {
-	scouted := o.work
-	for k := range o.order {
-		j := k + o.pick(len(o.order)-k)
-		o.order[k], o.order[j] = o.order[j], o.order[k]
-		run := &o.topics[o.order[k]]
-		for i := run.first; i < run.end; i++ {
-			if o.items[i].fixed || movedOnly && !o.moved(i) {
-				continue
-			}
-			if o.visit(i, nil) {
-				changes++
-			}
-			if o.work > scouted+20*len(o.brokers) {
-				if ctx.Err() != nil {
-					return 0
-				}
-				o.scout()
-				scouted = o.work
-			}
-		}
-	}
-	return changes
-}
-
-// anneal sweeps with ever stiffer springs until every goal is met.
-func (o *optimizer) anneal(ctx context.Context) {
-	trace := T("trace", 0) > 0
+// anneal sweeps with ever stiffer springs until every goal is met. If that fails, it ends at the best
+// placement on the way, or at the fallback.
+func (o *optimizer) anneal(ctx context.Context, untilWork int, fallback *record) {
+	o.mode = steered
+	best := &record{fallback.clone(), fallback.score}
 	daring := 1.0
-	o.pilePrice = T("p0", 0.5)
-	for n := 0; n < 120 && ctx.Err() == nil; n++ {
-		changes := o.sweep(ctx, false)
-		now := o.keepIfBest()
-		if trace {
-			fmt.Fprintf(os.Stderr, "%d changes %d cost %.5f short %.5f piles %v work %d\n", n, changes, now.cost, now.shortfall, o.piles.total, o.work/len(o.items))
-		}
-		if now.met() && n > int(T("nmin", 8)) {
+	for sweeps := 0; sweeps < maxSweeps && o.work < untilWork && ctx.Err() == nil; sweeps++ {
+		o.sweep(ctx)
+		now := o.challenge(best)
+		if now.met() {
 			return
 		}
-		if n > 30 {
-			daring *= 1.1
+		if sweeps >= daringSweep {
+			daring *= daringGrowth
 		}
-		o.pilePrice = min(o.pilePrice*T("pg", 1.3), 1e6)
-		o.steer(T("step", 1), T("g", 1.15), T("gm", 1.15), daring, T("margin", 2e-4))
+		o.steer(daring, now.harm+now.shortfall < rushShare*now.cost)
 	}
+	o.restore(&best.placement)
 }
 
 // settle makes every change that improves the score itself.
 func (o *optimizer) settle(ctx context.Context) {
-	o.settling = true
 	clear(o.slopes)
-	for range 20 {
-		now := o.score()
-		o.blind, o.pilePrice = !now.met(), pileWorth
-		o.locked = now.met()
-		if o.locked {
-			o.pilePrice = 1e9
+	for range settlingSweeps {
+		if o.mode = settling; o.score().met() {
+			o.mode = trimming
 		}
-		o.scout()
-		if o.sweep(ctx, now.met()) == 0 {
-			break
+		if o.sweep(ctx) == 0 {
+			return
 		}
 	}
-	o.locked = false
 }
 
-// ration spends a budget that cannot buy everything: the changes that gain most for their cost go first.
+// ration spends a budget that cannot buy everything. It starts out so thrifty that only the changes
+// that gain most for their cost are made, and relents step by step.
 func (o *optimizer) ration(ctx context.Context) {
-	o.settling, o.blind, o.pilePrice = true, true, pileWorth
-	for o.thrift = 1024; o.thrift > 1; o.thrift /= math.Sqrt2 {
-		o.scout()
-		o.sweep(ctx, false)
+	o.mode = settling
+	for o.thrift = 4096; o.thrift > 1; o.thrift /= math.Sqrt2 {
+		o.sweep(ctx)
 	}
 	o.thrift = 1
 	o.settle(ctx)
 }
 
-// cramped reports whether most brokers have no room for a replica of the mean size.
-func (s *state) cramped() bool {
-	mean, full := 0.0, 0
-	for i := range s.items {
-		mean += s.items[i].size / float64(len(s.items))
-	}
-	for _, b := range s.takers {
-		if s.room[b] < mean {
-			full++
+// sweep visits the items that may change, topic by topic in a fresh order, and counts the changes.
+func (o *optimizer) sweep(ctx context.Context) (changes int) {
+	scoutAt := 0
+	for k := range o.order {
+		j := k + o.pick(len(o.order)-k)
+		o.order[k], o.order[j] = o.order[j], o.order[k]
+		run := &o.topics[o.order[k]]
+		for i := run.first; i < run.end; i++ {
+			if o.mode == steered && o.naps[i].dozes() || o.items[i].fixed || o.mode == trimming && !o.moved(i) {
+				continue
+			}
+			if o.work >= scoutAt {
+				if ctx.Err() != nil {
+					return 0
+				}
+				o.scout()
+				scoutAt = o.work + 20*len(o.brokers)
+			}
+			changed := o.visit(i)
+			if o.rest(i, changed); changed {
+				changes++
+			}
+		}
+		if o.mode == steered {
+			o.levyTolls(o.order[k])
 		}
 	}
-	return 2*full > len(s.takers)
+	return changes
 }

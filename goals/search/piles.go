@@ -11,6 +11,13 @@ const (
 	pileKinds
 )
 
+// How piles are steered, in moves of the topic.
+const (
+	softestPile    = 0.2
+	pileStiffening = 1.1 // after each sweep
+	tollStiffening = 1.5 // where the pile is still past its cap
+)
+
 // piles keeps track of topics that crowd on one broker. Counts by topic and broker would be too many
 // to keep, so it counts for one topic at a time: sweeps go topic by topic.
 type piles struct {
@@ -22,6 +29,16 @@ type piles struct {
 	guards  [pileKinds]bool      // the plan only keeps it from getting worse
 	excess  []int32              // by topic: the replicas and leaders past the caps
 	total   [pileKinds]pileTotal // of all topics
+
+	tolls [][]toll           // by topic
+	toll  [][pileKinds]*toll // those of the counted topic, by broker
+}
+
+// toll steers the search for one pile that has been past its cap, as a price and a spring do for a load.
+type toll struct {
+	broker           int32
+	kind             int
+	price, stiffness float64
 }
 
 type pileTotal struct {
@@ -32,7 +49,7 @@ type pileTotal struct {
 func (s *state) initPiles() {
 	s.piles = piles{
 		topic: -1, count: make([][pileKinds]int32, len(s.brokers)), before: make([][pileKinds]int32, len(s.brokers)),
-		excess: make([]int32, len(s.topics)),
+		excess: make([]int32, len(s.topics)), tolls: make([][]toll, len(s.topics)), toll: make([][pileKinds]*toll, len(s.brokers)),
 	}
 	for kind, goal := range [pileKinds]model.Goal{model.GoalTopicReplicas, model.GoalTopicLeaders} {
 		s.piles.ignores[kind] = s.request.LimitsOnly
@@ -57,7 +74,9 @@ func (s *state) openTopic(t int32) {
 	for _, b := range p.touched {
 		p.count[b], p.before[b] = [pileKinds]int32{}, [pileKinds]int32{}
 	}
+	p.hideTolls()
 	p.topic, p.touched = t, p.touched[:0]
+	p.showTolls()
 	for i := s.topics[t].first; i < s.topics[t].end; i++ {
 		it := &s.items[i]
 		for _, b := range s.seatsOf(it) {
@@ -127,12 +146,78 @@ func (s *state) pileUnit(kind int) float64 {
 
 // pilePenalty is what a replica or leader of the open topic adds on a broker, which may hold it already.
 func (s *state) pilePenalty(b int32, kind int, held bool) float64 {
-	room := s.pileRoom(b, kind)
-	switch {
-	case room > 0 || room == 0 && held:
-		return 0
-	case s.piles.guards[kind]:
-		return harmWorth
+	past := -s.pileRoom(b, kind)
+	if !held {
+		past++
 	}
-	return s.pilePrice * s.pileUnit(kind)
+	if t := s.piles.toll[b][kind]; t != nil && s.mode == steered {
+		return max(0, t.price+t.stiffness*float64(past))
+	}
+	switch {
+	case past <= 0:
+		return 0
+	case s.piles.guards[kind] || s.mode == trimming:
+		return harmWorth
+	case s.mode == settling:
+		return pileWorth * s.pileUnit(kind)
+	}
+	return min(harmWorth, s.pileStiffness*s.pileUnit(kind)*float64(past))
+}
+
+// levyTolls updates the topic's tolls after its turn in a sweep. A pile that is past its cap gets a toll, or a stiffer one.
+func (s *state) levyTolls(topic int32) {
+	p := &s.piles
+	if !p.watches(topic) {
+		return
+	}
+	s.openTopic(topic)
+	tolls := p.tolls[topic]
+	for _, b := range p.touched {
+		for kind := range pileKinds {
+			if s.pileRoom(b, kind) < 0 && p.toll[b][kind] == nil {
+				tolls = append(tolls, toll{b, kind, 0, s.pileStiffness * s.pileUnit(kind)})
+				p.toll[b][kind] = &tolls[len(tolls)-1]
+			}
+		}
+	}
+	p.hideTolls()
+	for i := range tolls {
+		t := &tolls[i]
+		p.toll[t.broker][t.kind] = nil
+		past := -s.pileRoom(t.broker, t.kind)
+		t.price = min(harmWorth, max(0, t.price+t.stiffness*float64(past)))
+		if past > 0 {
+			t.stiffness *= tollStiffening
+		}
+		t.stiffness = min(harmWorth, max(t.stiffness, s.pileStiffness*s.pileUnit(t.kind)))
+	}
+	p.tolls[topic] = tolls
+	p.showTolls()
+}
+
+func (s *state) slackenTolls() {
+	s.pileStiffness = softestPile
+	for _, tolls := range s.piles.tolls {
+		for i := range tolls {
+			tolls[i].price, tolls[i].stiffness = keptPrice*tolls[i].price, 0
+		}
+	}
+}
+
+// watches reports whether leaving a broker could gain the topic's items anything.
+func (p *piles) watches(topic int32) bool { return p.excess[topic] > 0 || len(p.tolls[topic]) > 0 }
+
+func (p *piles) showTolls() {
+	for i := range p.tolls[p.topic] {
+		t := &p.tolls[p.topic][i]
+		p.toll[t.broker][t.kind] = t
+	}
+}
+
+func (p *piles) hideTolls() {
+	if p.topic >= 0 {
+		for _, t := range p.tolls[p.topic] {
+			p.toll[t.broker][t.kind] = nil
+		}
+	}
 }

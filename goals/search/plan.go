@@ -4,7 +4,6 @@ package search
 import (
 	"context"
 	"maps"
-	"math"
 	"slices"
 
 	"evenkeel/goals"
@@ -70,7 +69,7 @@ func (p *planner) round(ctx context.Context, plan *model.Plan) []model.Move {
 	if moves := p.elections(spend); len(moves) > 0 {
 		return moves
 	}
-	if p.wanted(plan.After, func(goal model.Goal) bool { return goal != model.GoalLogDirs }) || p.request.Margin > 0 {
+	if !p.rationed && p.wantsPlacements(plan.After) {
 		if moves := p.placements(ctx, spend); len(moves) > 0 {
 			return moves
 		}
@@ -81,16 +80,16 @@ func (p *planner) round(ctx context.Context, plan *model.Plan) []model.Move {
 	return nil
 }
 
-// wanted reports whether the request pursues a goal that passes the test and that a plan might bring nearer.
-func (p *planner) wanted(a model.Assessment, test func(model.Goal) bool) bool {
+// wantsPlacements reports whether other brokers or leaders might bring a goal of the request nearer.
+func (p *planner) wantsPlacements(a model.Assessment) bool {
 	return slices.ContainsFunc(a.Goals, func(s model.Standing) bool {
-		return s.Misses > s.Unavoidable && p.request.pursues(s.Goal) && test(s.Goal)
+		return s.Misses > s.Unavoidable && s.Goal != model.GoalLogDirs && p.request.pursues(s.Goal) && (!p.request.LimitsOnly || s.OverLimit > 0 || !slices.Contains(goals.Balance(), s.Goal))
 	})
 }
 
 // budget is what the request leaves to spend.
 func (r *Request) budget(spent model.Cost) budget {
-	left := budget{math.Inf(1), math.MaxInt}
+	left := unlimited()
 	if r.MaxBytes > 0 {
 		left.bytes = r.MaxBytes - spent.Bytes - spent.DiskBytes
 	}
@@ -128,7 +127,10 @@ func (p *planner) placements(ctx context.Context, spend budget) []model.Move {
 	startScore, startLoad := o.score(), slices.Clone(o.load)
 	startScore.faults = 0
 	o.optimize(ctx)
-	p.rationed, p.crampedDisks = p.rationed || o.rationed, o.cramped()
+	p.rationed, p.crampedDisks = o.rationed, o.cramped()
+	if !o.rationed {
+		startScore.cost -= leastProgress * startScore.shortfall
+	}
 	for ctx.Err() == nil && o.score().beats(startScore) {
 		moves, refused := o.moves(startLoad)
 		if len(refused) == 0 {

@@ -11,7 +11,7 @@ import (
 // What a plan costs beyond its bytes.
 const (
 	// moveCharge is the cost of a move that copies nothing, as a share of the mean move's bytes.
-	moveCharge = 0.01
+	moveCharge = 0.04
 	// leastMoveCharge, in bytes, stands in where partitions are all but empty.
 	leastMoveCharge = 1e3
 	// leaderCharge is the cost of a change of leader, as a share of the charge for a move.
@@ -48,6 +48,7 @@ type problem struct {
 	weights []float64 // for each item, a follower's load in each gauge, then what leading adds
 
 	perByte, perMove, perLeader float64
+	leastGain                   float64 // below which a change is not worth the work of making it
 }
 
 type broker struct {
@@ -161,10 +162,11 @@ func (p *problem) setCharges() (partitions, replicas int) {
 		replicas += len(partition.Replicas)
 		bytes += partition.MoveCost(typical) * float64(len(partition.Replicas))
 	}
-	charge := max(leastMoveCharge, T("mc", moveCharge)*bytes/float64(max(1, replicas)))
+	charge := max(leastMoveCharge, moveCharge*bytes/float64(max(1, replicas)))
 	p.perByte = float64(max(1, len(p.takers))) / (bytes + charge*float64(max(1, replicas)))
 	p.perMove = charge * p.perByte
-	p.perLeader = T("lc", leaderCharge) * p.perMove
+	p.perLeader = leaderCharge * p.perMove
+	p.leastGain = max(negligible, p.perLeader/10)
 	return partitions, replicas
 }
 

@@ -18,6 +18,8 @@ const (
 	missSize = 0.005
 	// pileWorth is what one replica too many of a topic is worth, in moves of that topic.
 	pileWorth = 3
+	// leastProgress is the part of the shortfall that a plan must gain, after its cost, if it meets not every goal.
+	leastProgress = 0.01
 )
 
 // balanceWorth ranks the dimensions. Evening out disks is worth four bytes copied for each byte out of place.
@@ -54,6 +56,9 @@ func (w *want) harm(load float64) float64 {
 	}
 	return severity(goals.Outside(load, w.floor, w.ceiling))
 }
+
+// pain is both in one figure.
+func (w *want) pain(load float64) float64 { return w.shortfall(load) + harmWorth*w.harm(load) }
 
 // relief is the set of brokers that were past a limit when planning began, by dimension.
 type relief [model.Dimensions]map[int]bool
@@ -133,7 +138,7 @@ func (a score) beats(b score) bool {
 }
 
 func (s *state) score() score {
-	total := score{faults: s.faults, cost: s.thrift * s.cost}
+	total := score{faults: s.faults, cost: s.cost}
 	for i, load := range s.load {
 		total.harm += s.wants[i].harm(load)
 		total.shortfall += s.wants[i].shortfall(load)

@@ -20,10 +20,16 @@ type budget struct {
 	leaders int
 }
 
+func unlimited() budget { return budget{math.Inf(1), math.MaxInt} }
+
 // placement is where every replica is.
 type placement struct {
 	seats   []int32 // each item's brokers
 	leaders []int32 // by item
+}
+
+func (p placement) clone() placement {
+	return placement{slices.Clone(p.seats), slices.Clone(p.leaders)}
 }
 
 // state is a placement with its running totals.
@@ -43,7 +49,10 @@ type state struct {
 	steering
 	random  *rand.PCG
 	work    int // roughly, the brokers weighed so far
-	scratch struct{ present, offers []seat }
+	scratch struct {
+		present, offers []seat
+		drawn           []int32
+	}
 }
 
 func newState(p *problem, spend budget) *state {
@@ -213,6 +222,29 @@ func (s *state) restoreItem(i int32, from *placement) {
 	if brokers := from.seats[it.firstSeat:][:it.seats]; s.leaders[i] != from.leaders[i] || !slices.Equal(brokers, s.seatsOf(it)) {
 		s.place(i, brokers, from.leaders[i])
 	}
+}
+
+func (s *state) copiesOf(it *item) (copies int32) {
+	for _, b := range s.seatsOf(it) {
+		if s.seat(it, b).isNew {
+			copies++
+		}
+	}
+	return copies
+}
+
+// cramped reports whether most brokers have no room for a replica of the mean size.
+func (s *state) cramped() bool {
+	mean, full := 0.0, 0
+	for i := range s.items {
+		mean += s.items[i].size / float64(len(s.items))
+	}
+	for _, b := range s.takers {
+		if s.room[b] < mean {
+			full++
+		}
+	}
+	return 2*full > len(s.takers)
 }
 
 // pick returns a number from 0 to n-1.

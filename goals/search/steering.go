@@ -2,29 +2,54 @@ package search
 
 import (
 	"math"
+
+	"evenkeel/model"
+)
+
+// How the search is steered. Soft springs let heavy partitions find their places first; stiff ones
+// leave room only for the light ones that close the last gaps.
+const (
+	softest = 0.07
+	// softestDisk is stiffer, because bytes on disk cost about their own weight to move: their price has further to climb.
+	softestDisk = 0.3
+	stiffest    = 1e7
+
+	stiffening       = 1.07 // of every spring, after each sweep
+	missedStiffening = 1.07 // in addition, where the band is missed
+	rushedStiffening = 1.4
+
+	priceStep = 0.6 // the part of a spring's pull that goes into its price
+	keptPrice = 0.5 // the part of a price that a new attempt starts from
+	// inset aims just inside a band, since a load that is pulled to the very edge may never cross it.
+	inset = 2e-4
+
+	// A visit draws so many brokers that would pay for load, and as many of all.
+	draws = 8
+)
+
+// mode is what a visit judges changes by.
+type mode uint8
+
+const (
+	steered  mode = iota // the springs
+	mending              // the springs, and only changes that fix a fault count
+	settling             // the score
+	trimming             // the cost alone: every goal is met, and must stay so
 )
 
 // steering is what leads the search: an augmented Lagrangian. Each broker has a price in each gauge and
 // a quadratic penalty outside its band, which together act like a spring whose rest length has been moved.
 type steering struct {
+	mode mode
+
 	springs []spring  // by broker and gauge
 	prices  []float64 // the same: positive where the load is too high, negative where too low
 	slopes  []float64 // the same: what one more unit of load costs at present
 	lowest  []float64 // by gauge: the lowest slope of any broker that takes replicas
 	hungry  []int32   // the brokers that would pay for some load
-	drawn   []int32
 
-	pilePrice float64 // in moves of the topic
-	thrift    float64 // the weight of the plan's cost
-
-	// While settling, the search follows the score itself instead of the springs.
-	settling bool
-	// blind is set while slopes cannot tell which changes might pay.
-	blind bool
-	// locked forbids leaving a band, once all are met.
-	locked bool
-	// mending forbids every change that fixes no fault.
-	mending bool
+	pileStiffness float64 // in moves of the topic
+	thrift        float64 // the weight of the plan's cost
 }
 
 // spring is a penalty outside a band: quadratic up to its reach, and linear beyond.
@@ -53,9 +78,6 @@ func (p *spring) slope(load float64) float64 {
 	return 0
 }
 
-// pain is the score's own penalty.
-func (w *want) pain(load float64) float64 { return w.shortfall(load) + harmWorth*w.harm(load) }
-
 // aim is the band that the spring pulls towards.
 func (w *want) aim() (low, high float64) {
 	high = min(w.high, w.limit, w.ceiling)
@@ -66,52 +88,73 @@ func (s *state) initSteering() {
 	cells := len(s.wants)
 	s.steering = steering{
 		springs: make([]spring, cells), prices: make([]float64, cells), slopes: make([]float64, cells),
-		lowest: make([]float64, s.gauges), thrift: 1, pilePrice: pileWorth,
+		lowest: make([]float64, s.gauges), thrift: 1,
 	}
 }
 
-// slacken sets every spring to that stiffness.
-func (s *state) slacken(stiffness float64) {
-	s.settling, s.blind = false, false
-	for i := range s.springs {
-		s.springs[i].stiffness = stiffness
+// slacken softens every spring for a new attempt.
+func (s *state) slacken() {
+	for cell := range s.springs {
+		s.springs[cell].stiffness = softest
+		if s.survey.Gauges[cell%s.gauges].Dimension == model.Disk {
+			s.springs[cell].stiffness = softestDisk
+		}
+		s.prices[cell] *= keptPrice
+		low, high := s.wants[cell].aim()
+		s.tension(cell, low, high, s.priceCeiling(cell))
 	}
+	s.slackenTolls()
 }
 
-// steer moves each price by the pull of its spring, times step, and then stiffens the spring. No price passes
-// what the score says its goal is worth, times daring.
-func (s *state) steer(step, stiffen, stiffenMissed, daring, margin float64) {
-	for i := range s.springs {
-		p, w, load := &s.springs[i], &s.wants[i], s.load[i]
+// steer moves each price by the pull of its spring, and then stiffens the spring.
+func (s *state) steer(daring float64, rush bool) {
+	for cell := range s.springs {
+		p, w, load, price := &s.springs[cell], &s.wants[cell], s.load[cell], &s.prices[cell]
 		low, high := w.aim()
 		missed := load < low-negligible || load > high+negligible
-		if (missed || s.prices[i] != 0) && !w.whole {
-			inset := min(margin, (high-low)/4)
-			low, high = low+inset, high-inset
+		if (missed || *price != 0) && !w.whole {
+			by := min(inset, (high-low)/4)
+			low, high = low+by, high-by
 		}
-		ceiling := w.worth
-		if load > min(w.limit, w.ceiling) || load < w.floor {
-			ceiling += limitWorth
-		}
-		ceiling *= daring
-		shifted := load + s.prices[i]/p.stiffness
+		ceiling := daring * s.priceCeiling(cell)
+		shifted := load + *price/p.stiffness
 		pull := p.stiffness * (shifted - max(low, min(high, shifted)))
-		s.prices[i] += step * (max(-ceiling, min(ceiling, pull)) - s.prices[i])
+		*price += priceStep * (max(-ceiling, min(ceiling, pull)) - *price)
 
-		if p.stiffness *= stiffen; missed {
-			p.stiffness *= stiffenMissed
+		growth := stiffening
+		if rush {
+			growth = rushedStiffening
 		}
-		p.stiffness = min(p.stiffness, 1e7)
-		shift := s.prices[i] / p.stiffness
-		p.low, p.high, p.reach = low-shift, high-shift, ceiling/p.stiffness
-		s.slopes[i] = p.slope(load)
+		if missed {
+			growth *= missedStiffening
+		}
+		p.stiffness = min(p.stiffness*growth, stiffest)
+		s.tension(cell, low, high, ceiling)
 	}
-	s.scout()
+	s.pileStiffness *= pileStiffening
+}
+
+// priceCeiling is what the score says that load is worth. Without a ceiling, a goal that cannot be met
+// would outbid every other.
+func (s *state) priceCeiling(cell int) float64 {
+	w, load := &s.wants[cell], s.load[cell]
+	if load > min(w.limit, w.ceiling) || load < w.floor {
+		return w.worth + limitWorth
+	}
+	return w.worth
+}
+
+// tension fits a spring to its band and its price.
+func (s *state) tension(cell int, low, high, ceiling float64) {
+	p := &s.springs[cell]
+	shift := s.prices[cell] / p.stiffness
+	p.low, p.high, p.reach = low-shift, high-shift, ceiling/p.stiffness
+	s.slopes[cell] = p.slope(s.load[cell])
 }
 
 // reprice brings a broker's slopes up to date with its load.
 func (s *state) reprice(b int32) {
-	if s.settling {
+	if s.mode >= settling {
 		return
 	}
 	first := int(b) * s.gauges
@@ -141,23 +184,23 @@ func (s *state) scout() {
 	}
 }
 
-var drawHungry, drawAny = int(T("dh", 4)), int(T("da", 4))
-
 // draw picks the brokers that one visit considers.
 func (s *state) draw() []int32 {
-	if len(s.takers) <= drawHungry+drawAny {
+	if len(s.takers) <= 2*draws || s.mode == mending {
 		return s.takers
 	}
-	s.drawn = s.drawn[:0]
-	if len(s.hungry) <= drawHungry {
-		s.drawn = append(s.drawn, s.hungry...)
-	} else {
-		for range drawHungry {
-			s.drawn = append(s.drawn, s.hungry[s.pick(len(s.hungry))])
+	drawn := window(s.scratch.drawn[:0], s.hungry, s.pick(len(s.hungry)), draws)
+	s.scratch.drawn = window(drawn, s.takers, s.pick(len(s.takers)), draws)
+	return s.scratch.drawn
+}
+
+// window appends n brokers of a ring, from the given position on.
+func window(to, ring []int32, from, n int) []int32 {
+	for range min(n, len(ring)) {
+		to = append(to, ring[from])
+		if from++; from == len(ring) {
+			from = 0
 		}
 	}
-	for range drawAny {
-		s.drawn = append(s.drawn, s.takers[s.pick(len(s.takers))])
-	}
-	return s.drawn
+	return to
 }

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"math"
 	"slices"
 )
 
@@ -117,7 +116,7 @@ func (s *state) look(v *view, i int32) {
 		}
 	}
 	v.keepsLeader = v.keepsLeader || it.keepsLeader && leader == it.homeLeader && v.leader.leadCost == 0
-	piled := s.piles.excess[it.topic] > 0
+	piled := s.piles.watches(it.topic)
 	if piled {
 		s.openTopic(it.topic)
 	}
@@ -166,7 +165,7 @@ func (s *state) appraise(v *view, at *seat, held bool) {
 				load -= lead[g]
 			}
 		}
-		if s.settling {
+		if s.mode >= settling {
 			w := &s.wants[first+g]
 			without += w.pain(load)
 			following += w.pain(load + follow[g])
@@ -178,7 +177,7 @@ func (s *state) appraise(v *view, at *seat, held bool) {
 			leading += w.energy(load + follow[g] + lead[g])
 		}
 	}
-	if s.locked {
+	if s.mode == trimming {
 		without, following, leading = without*harmWorth, following*harmWorth, leading*harmWorth
 	}
 	at.follow, at.lead = s.costs(v, at)
@@ -195,7 +194,7 @@ func (s *state) addPiles(v *view, at *seat, held bool) {
 
 // reorder is the best change of leader alone.
 func (s *state) reorder(v *view) change {
-	best := change{slot: -1, leader: v.leader.broker, cost: -negligible}
+	best := change{slot: -1, leader: v.leader.broker, cost: -s.leastGain}
 	if cost := v.first.lead - v.leader.lead; cost < best.cost && s.allows(v, -1, nil, v.first) {
 		best.leader, best.cost = v.first.broker, cost
 	}
@@ -270,30 +269,51 @@ func (s *state) fits(at *seat) bool {
 	return at.size <= s.room[at.broker] && (!at.isNew || at.size <= s.brokers[at.broker].largest)
 }
 
-// hope is a bound on the gain from moving one of the item's replicas to a new broker.
-func (s *state) hope(v *view) float64 {
-	it := v.item
-	follow, lead := s.weights[it.weights:][:len(s.lowest)], s.weights[int(it.weights)+s.gauges:][:len(s.lowest)]
-	asFollower, asLeader := s.thrift*(min(it.bytes, it.tailBytes)*s.perByte+s.perMove), s.thrift*s.perLeader
-	for g, slope := range s.lowest {
-		asFollower += slope * follow[g]
-		asLeader += slope * lead[g]
+// shortlist offers those of the candidates whose slopes promise a gain. It is where the search spends its time,
+// so it repeats a little of what consider does more thoroughly.
+func (s *state) shortlist(v *view, i int32) {
+	it, gauges := v.item, s.gauges
+	follow, lead := s.weights[it.weights:][:gauges], s.weights[int(it.weights)+gauges:][:gauges]
+	followCost, leadCost := s.thrift*(min(it.bytes, it.tailBytes)*s.perByte+s.perMove), s.thrift*s.perLeader
+	price := func(slopes []float64) float64 {
+		asFollower, asLeader := followCost, leadCost
+		for g, slope := range slopes[:len(follow)] {
+			asFollower += slope * follow[g]
+			asLeader += slope * lead[g]
+		}
+		if v.first.lead < asLeader {
+			asLeader = v.first.lead
+		}
+		return asFollower + asLeader - v.leader.lead
 	}
-	dearest := math.Inf(-1)
+	dearest := v.seats[0].follow
 	for k := range v.seats {
 		if v.seats[k].follow > dearest {
 			dearest = v.seats[k].follow
 		}
 	}
-	if v.first.lead < asLeader {
-		asLeader = v.first.lead
+	if price(s.lowest) >= dearest {
+		return
 	}
-	return dearest - asFollower + v.leader.lead - asLeader
+	s.work += 2
+	oneToARack := v.pairs == 0 && it.pairs == 0
+	for _, b := range s.draw() {
+		freed, rack := dearest, s.brokers[b].rack
+		for k := range v.seats {
+			if oneToARack && v.seats[k].rack == rack {
+				freed = v.seats[k].follow
+			}
+		}
+		if price(s.slopes[int(b)*gauges:]) < freed-s.leastGain {
+			s.consider(v, i, b, false)
+		}
+	}
 }
 
-// visit makes the best change to the item among its own brokers and the candidates, and reports whether
-// there was one. With no candidates, it draws some.
-func (s *state) visit(i int32, candidates []int32) bool {
+// visit makes the best change to the item among its present brokers, its original ones and a few others,
+// and reports whether there was one. Slopes rule out most; only the rest are priced exactly.
+// They cannot tell what the score would gain, so while settling all are priced.
+func (s *state) visit(i int32) bool {
 	var v view
 	s.look(&v, i)
 	it := v.item
@@ -304,14 +324,17 @@ func (s *state) visit(i int32, candidates []int32) bool {
 			s.consider(&v, i, h.broker, true)
 		}
 	}
-	if candidates == nil && it.copies > 0 && (s.blind || s.hope(&v) > 0) {
-		candidates = s.draw()
-	}
-	for _, b := range candidates {
-		s.consider(&v, i, b, false)
+	switch {
+	case it.copies == 0 || s.mode == trimming:
+	case s.mode == steered:
+		s.shortlist(&v, i)
+	default:
+		for _, b := range s.draw() {
+			s.consider(&v, i, b, false)
+		}
 	}
 	offers := s.scratch.offers
-	if len(offers) == 0 && !s.blind && v.first.lead > v.leader.lead-negligible {
+	if len(offers) == 0 && s.mode != settling && v.first.lead > v.leader.lead-s.leastGain {
 		return false
 	}
 
@@ -323,12 +346,12 @@ func (s *state) visit(i int32, candidates []int32) bool {
 	best := s.reorder(&v)
 	for k := range offers {
 		offer := &offers[k]
-		if flattered := best; s.blind || s.trade(&v, offer, &flattered) {
+		if flattered := best; s.mode == settling || s.trade(&v, offer, &flattered) {
 			s.appraise(&v, offer, false)
 			s.trade(&v, offer, &best)
 		}
 	}
-	if best.slot < 0 && best.leader == v.leader.broker || s.mending && best.faults == 0 && best.cost > -demotedLeader/2 {
+	if best.slot < 0 && best.leader == v.leader.broker || s.mode == mending && best.faults == 0 && best.cost > -demotedLeader/2 {
 		return false
 	}
 	brokers := append(make([]int32, 0, 8), s.seatsOf(it)...)
@@ -351,7 +374,7 @@ func (s *state) consider(v *view, i, b int32, isHome bool) {
 	}
 	s.work++
 	s.estimate(v, &offer)
-	if best := (change{cost: -negligible}); s.blind || s.trade(v, &offer, &best) {
+	if best := (change{cost: -s.leastGain}); s.mode == settling || s.trade(v, &offer, &best) {
 		s.scratch.offers = append(s.scratch.offers, offer)
 	}
 }
