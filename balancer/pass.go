@@ -84,7 +84,7 @@ func (b *Balancer) look(ctx context.Context) error {
 
 // judge holds the latest observation against the present settings and orders.
 func (b *Balancer) judge() {
-	b.observed.Settings, b.observed.Goals = b.settings.Policy, b.settings.Goals
+	b.observed.Settings, b.observed.Goals, b.observed.Run = b.settings.Policy, b.settings.Goals, b.active()
 	var news []string
 	b.situation, news = b.state.Update(b.observed)
 	for _, summary := range news {
@@ -158,7 +158,7 @@ func whyEmpty(plan *model.Plan, request search.Request) string {
 	var reasons []string
 	for _, standing := range plan.After.Goals {
 		if !standing.Met() && standing.Obstacle != "" && slices.Contains(request.Only, standing.Goal) {
-			reasons = append(reasons, strings.TrimSuffix(standing.Obstacle+"; "+standing.Remedy, "; "))
+			reasons = append(reasons, strings.TrimSuffix(standing.Obstacle+"; remedy: "+standing.Remedy, "; remedy: "))
 		}
 	}
 	if len(reasons) == 0 && len(request.Resting) > 0 {
@@ -212,6 +212,9 @@ func (b *Balancer) record(event *store.Event) error {
 
 // recordVerdict keeps each new reason for doing nothing, but for those that pass in a moment or have their own entry.
 func (b *Balancer) recordVerdict(v policy.Verdict) {
+	if v.Outcome == policy.Settling {
+		v.Trigger = "" // in a rolling restart, the work that waits comes and goes with each broker
+	}
 	passing := []policy.Outcome{policy.Starting, policy.Planning, policy.Watching}
 	if slices.Contains(passing, v.Outcome) || v.Outcome == b.recorded.Outcome && v.Trigger == b.recorded.Trigger {
 		return

@@ -21,7 +21,7 @@ const (
 )
 
 // followBrokers brings the memory of each broker up to date.
-func (s *State) followBrokers(x *Situation) (news []string) {
+func (s *State) followBrokers(x *Situation, run *Run) (news []string) {
 	firstSight := len(s.Brokers) == 0
 	for i := range x.Cluster.Brokers {
 		b := &x.Cluster.Brokers[i]
@@ -54,7 +54,9 @@ func (s *State) followBrokers(x *Situation) (news []string) {
 		if happened != "" {
 			news = append(news, fmt.Sprintf("broker %d %s", b.ID, happened))
 		}
-		if m.noticeEmptied(x.Cluster, b.ID, held) && !s.leaving(x, b.ID) {
+		// The last moves of a drain or a repair may end after the broker was restored, or has come back.
+		ours := s.leaving(x, b.ID) || run != nil && slices.Contains(run.Brokers, b.ID)
+		if m.noticeEmptied(x.Cluster, b.ID, held) && !ours {
 			m.Emptied, m.Wants = true, WantsNothing
 			news = append(news, fmt.Sprintf("broker %d was drained by someone else, and is left empty until it is restored", b.ID))
 		}
@@ -213,14 +215,16 @@ func (s *State) markBrokers(x *Situation) {
 		b := &x.Cluster.Brokers[i]
 		m, status := s.Brokers[b.ID], &x.Brokers[i]
 		*status = BrokerStatus{ID: b.ID, Replicas: x.holdings[i].replicas}
+		if x.Settings.Mode(Join) == Off {
+			m.Wants = WantsNothing
+		} else if slices.Contains(x.Settings.Remove, b.ID) {
+			m.Wants = WantsReplicas // once it is taken off the list
+		}
 		var why, what string
 		status.Health, why = s.healthOf(x, b, status.Replicas)
 		status.Role, what = s.roleOf(x, b.ID, status.Replicas)
 		status.Note = strings.Trim(why+"; "+what, "; ")
 
-		if slices.Contains(x.Settings.Remove, b.ID) {
-			m.Wants = WantsReplicas // once it is taken off the list
-		}
 		b.Dead, b.Removing, b.Demoted = m.Dead, s.leaving(x, b.ID), m.Demotion != nil
 		b.Excluded = b.Excluded || m.Emptied || status.Health == Sick
 		shape[i] = mark{b.ID, b.Refuses(), b.Dead, b.Demoted, m.CatchingUp, x.holdings[i].failed > 0}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"evenkeel/executor"
 	"evenkeel/goals"
 	"evenkeel/model"
 	"evenkeel/model/units"
@@ -108,6 +107,9 @@ func (s *State) obstacle(x *Situation, trigger Trigger) Verdict {
 	}
 	if a := s.attempts[trigger]; x.Now.Before(a.next) {
 		a.verdict.Until, a.verdict.Attempts = a.next, a.count
+		if a.verdict.Outcome == Stuck && len(x.Foreign) > 0 {
+			a.verdict.Detail += "; " + x.nameForeign()
+		}
 		return a.verdict
 	}
 	return Verdict{}
@@ -139,7 +141,7 @@ func (s *State) settling(x *Situation) Verdict {
 	case x.unsettled != "":
 		return Verdict{Outcome: Settling, Detail: x.unsettled}
 	case x.Now.Before(until) && len(x.Foreign) > 0:
-		return Verdict{Outcome: Settling, Until: until, Detail: "someone else is reassigning " + NameForeign(x.Foreign, x.Now)}
+		return Verdict{Outcome: Settling, Until: until, Detail: x.nameForeign()}
 	case x.Now.Before(until):
 		return Verdict{Outcome: Settling, Until: until, Detail: "a restart, or someone else's reassignment, has only just ended"}
 	}
@@ -226,12 +228,12 @@ func nameGoals(list []model.Goal) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(list), "[]"), " ", ", ")
 }
 
-// NameForeign names the oldest of others' reassignments, with its age, and counts the rest.
-func NameForeign(moves []executor.Foreign, now time.Time) string {
-	oldest := moves[0]
-	name := fmt.Sprintf("%s (for %s)", oldest.PartitionKey, units.Duration(now.Sub(oldest.Since)))
-	if len(moves) > 1 {
-		name += " and " + units.Count(len(moves)-1, "other partition")
+// nameForeign names the oldest of others' reassignments, with its age, and counts the rest.
+func (x *Situation) nameForeign() string {
+	oldest := x.Foreign[0]
+	name := fmt.Sprintf("someone else is reassigning %s (for %s)", oldest.PartitionKey, units.Duration(x.Now.Sub(oldest.Since)))
+	if len(x.Foreign) > 1 {
+		name += " and " + units.Count(len(x.Foreign)-1, "other partition")
 	}
 	return name
 }

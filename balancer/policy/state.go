@@ -66,6 +66,7 @@ type Observation struct {
 	Goals    goals.Settings
 	Sight    executor.Sight
 	Trends   Trends
+	Run      *Run // the one in progress, or nil
 }
 
 // Trends is what the history of the load tells.
@@ -82,7 +83,7 @@ func (s *State) Update(o Observation) (*Situation, []string) {
 	observed.Brokers = slices.Clone(observed.Brokers)
 	x := &Situation{Now: o.Now, Settings: o.Settings, Goals: o.Goals, Cluster: &observed, Foreign: o.Sight.Foreign, trends: o.Trends, holdings: holdingsOf(&observed)}
 
-	news := s.followBrokers(x)
+	news := s.followBrokers(x, o.Run)
 	s.followForeignMoves(x)
 	s.followAilments(x, o.Sight.Distress)
 	s.markBrokers(x)

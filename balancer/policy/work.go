@@ -50,7 +50,7 @@ func (s *State) work(x *Situation, trigger Trigger, why string) *Work {
 	case Racks:
 		w.Requests = only(model.GoalRacks)
 	case DiskFull:
-		w.Requests = s.smallestFixes(x, model.GoalDisk, model.GoalLogDirs)
+		w.Requests = s.freeDisks(x)
 	case Overload:
 		s.relieve(x, w)
 	case Join:
@@ -98,6 +98,16 @@ func (s *State) smallestFixes(x *Situation, list ...model.Goal) []search.Request
 	return []search.Request{sparing, free}
 }
 
+func (s *State) freeDisks(x *Situation) []search.Request {
+	requests := s.smallestFixes(x, model.GoalDisk, model.GoalLogDirs)
+	if x.standing(model.GoalDisk).OverLimit+x.standing(model.GoalLogDirs).OverLimit == 0 {
+		for i := range requests { // a disk that is only about to be full is past the limit less the margin
+			requests[i].Settings.Limits.Disk, requests[i].Margin = max(margin, x.Goals.Limits.Disk-margin), 0
+		}
+	}
+	return requests
+}
+
 func (s *State) relieve(x *Situation, w *Work) {
 	copying := s.smallestFixes(x, s.causes(x, Overload, x.Settings.Sustained)...)
 	leading := slices.Clone(copying)
@@ -138,7 +148,7 @@ func (s *State) evenOut(x *Situation, w *Work) {
 		w.Moves, w.Why = x.elections, "hand "+units.Count(len(x.elections), "partition")+" back to the preferred leader"
 		return
 	}
-	if !s.since(Join).IsZero() && x.Settings.Mode(Join) != Off {
+	if !s.since(Join).IsZero() {
 		w.Otherwise = Verdict{Outcome: Watching, Detail: "the new brokers are filled first"}
 		return
 	}
