@@ -75,7 +75,8 @@ func followerThrottlePacesAMove(b *bed) {
 }
 
 func leaderThrottleBursts(b *bed) {
-	b.create(testbed.Topic{Name: "burst", Bytes: 20e6, Configs: map[string]string{leaderList: "0:2"}}, 2, 1)
+	b.create(testbed.Topic{Name: "burst", Bytes: 20e6}, 2, 1)
+	b.must(b.alter(topicNamed("burst"), set(leaderList, "0:2")))
 	b.setBroker(2, leaderRate, "1000000")
 	b.sleep(5 * time.Second) // its follower's empty fetches open the window
 	b.must(b.reassign("burst", ids{2, 1, 3}))

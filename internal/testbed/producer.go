@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -145,25 +144,24 @@ func (p *Producer) firstOffsets() map[int32]kgo.Offset {
 	return offsets
 }
 
-// readBack polls once, and counts the acknowledged records that came.
+// readBack polls until some acknowledged records come, and counts them.
 func (p *Producer) readBack(ctx context.Context, consumer *kgo.Client) (found int, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, 45*time.Second, errors.New("no more records came"))
+	ctx, cancel := context.WithTimeout(ctx, 45*time.Second)
 	defer cancel()
-	fetches := consumer.PollFetches(ctx)
-	if ctx.Err() != nil {
-		return 0, context.Cause(ctx)
-	}
-	for r := range fetches.RecordsAll() {
-		if serial, ok := p.acked[position{r.Partition, r.Offset}]; ok {
-			if !bytes.Equal(r.Key, key(serial)) || !bytes.Equal(r.Value, p.value) {
-				return 0, fmt.Errorf("partition %d holds another record at offset %d", r.Partition, r.Offset)
-			}
-			found++
+	trouble := errors.New("no more records came")
+	for found == 0 {
+		fetches := consumer.PollFetches(ctx)
+		if ctx.Err() != nil {
+			return 0, trouble
 		}
-	}
-	for _, failed := range fetches.Errors() {
-		if errors.Is(failed.Err, kerr.OffsetOutOfRange) {
-			return 0, fmt.Errorf("partition %d: %w", failed.Partition, failed.Err)
+		trouble = cmp.Or(fetches.Err(), trouble)
+		for r := range fetches.RecordsAll() {
+			if serial, ok := p.acked[position{r.Partition, r.Offset}]; ok {
+				if !bytes.Equal(r.Key, key(serial)) || !bytes.Equal(r.Value, p.value) {
+					return 0, fmt.Errorf("partition %d holds another record at offset %d", r.Partition, r.Offset)
+				}
+				found++
+			}
 		}
 	}
 	return found, nil
