@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -51,16 +52,22 @@ func (s scrape) uptime() float64 {
 	return 0
 }
 
-// rate is false where the series is absent, or did not run through the whole interval.
+// rate is false where the series is absent, or has vanished or started again.
 func (i interval) rate(topic string, q quantity) (float64, bool) {
 	was, wasThere := i.before[series{topic, q, count}]
 	is, isThere := i.after[series{topic, q, count}]
-	if wasThere || isThere {
-		whole := wasThere && isThere && is.value >= was.value
-		if !whole {
-			return 0, false
-		}
+	switch {
+	case wasThere && isThere && is.value >= was.value:
 		return (is.value - was.value) / i.seconds, true
+	case isThere && !wasThere && topic != "":
+		// It began in this interval, unless it was only left out of the last scrape. Then it is more than the total's rise.
+		all, _ := i.rate("", q)
+		if rate := is.value / i.seconds; rate <= 1.1*all {
+			return rate, true
+		}
+		return 0, false
+	case wasThere || isThere:
+		return 0, false
 	}
 	is, isThere = i.after[series{topic, q, gauge}]
 	return is.value, isThere
@@ -68,7 +75,12 @@ func (i interval) rate(topic string, q quantity) (float64, bool) {
 
 // idle is the handlers' idle share, which on a node with both roles may be the sum of two pools.
 func (i interval) idle() (share float64, from quantity, ok bool) {
-	for _, q := range idleMeters {
+	meters := idleMeters
+	brokers, _ := i.after.total(brokerHandlersIdle, count)
+	if all, _ := i.after.total(allHandlersIdle, count); math.Abs(all-brokers) < 0.01*all {
+		meters = meters[1:] // there is one pool, and more dialects give this meter's ratio
+	}
+	for _, q := range meters {
 		ratio, hasRatio := i.after.total(q, gauge)
 		_, hasCount := i.after.total(q, count)
 		if hasRatio && (!hasCount || i.after.uptime() == 0) {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
@@ -135,7 +136,7 @@ func (s scrape) add(c *spelling, topic string, value float64) {
 		return
 	}
 	key := series{topic, c.quantity, c.form}
-	if idle := c.quantity == allHandlersIdle || c.quantity == brokerHandlersIdle; idle && c.form == count && value < maxIdleRatio {
+	if idle := c.quantity == allHandlersIdle || c.quantity == brokerHandlersIdle; idle && c.form == count && value > 0 && value < maxIdleRatio {
 		key.form = gauge
 	}
 	if have, ok := s[key]; ok && have.spelling == c {
@@ -164,12 +165,17 @@ func (s scrape) has(q quantity) bool {
 
 // check says what is missing from a scrape that cannot be used. A broker that has had no traffic has no series by topic.
 func (s scrape) check() error {
-	const notUnderstood = "the metrics are not understood: they lack "
-	if !s.has(bytesIn) {
-		return errors.New(notUnderstood + "BytesInPerSec and BytesOutPerSec of kafka.server:type=BrokerTopicMetrics under any known name; " +
-			"export them by topic, for instance with Strimzi's JMX exporter rules")
+	var missing []string
+	for q, name := range [...]string{bytesIn: "BytesInPerSec", bytesOut: "BytesOutPerSec"} {
+		if !s.has(quantity(q)) {
+			missing = append(missing, name)
+		}
 	}
-	return nil
+	if missing == nil {
+		return nil
+	}
+	return fmt.Errorf("the metrics are not understood: they lack %s of kafka.server:type=BrokerTopicMetrics under any known name; "+
+		"export those by topic, for instance with Strimzi's JMX exporter rules", strings.Join(missing, " and "))
 }
 
 // gaps names what a usable scrape lacks, and what is lost by that.

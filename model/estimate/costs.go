@@ -73,9 +73,11 @@ func (m *costModel) fit() {
 	}
 	const (
 		noise      = 0.02 // busy threads, of a long mean
-		noiseShare = 0.02 // of the load
+		noiseShare = 0.01 // of the load
 		firstTrust = 30   // the seconds of samples after which they start to outweigh the prior
-		sweeps     = 2000
+		// overheadPull puts load on the traffic where the samples would fit either.
+		overheadPull = 0.01
+		sweeps       = 500
 	)
 	doubt := firstTrust / float64(m.seen)
 	load := math.Sqrt(m.yy)
@@ -89,15 +91,18 @@ func (m *costModel) fit() {
 	scalePull := noise * noise * (0.25 + doubt)
 	scale := min(max((m.xy.dot(traffic)+scalePull)/(squares+scalePull), 0.02), 50)
 
-	target, pulls := work{scale, scale, scale, 0}, work{overhead: 0.01 + doubt}
-	for i := range overhead {
-		pulls[i] = pull / (scale * scale)
-	}
+	target := work{scale, scale, scale, 0}
 	factors := target
 	for range sweeps {
 		for i := range factors {
-			slope := m.xy[i] - m.xx[i].dot(factors) + pulls[i]*(target[i]-factors[i])
-			factors[i] = max(0, factors[i]+slope/(m.xx[i][i]+pulls[i]))
+			// The further the samples take a cost above the prior, the less that holds it.
+			size := max(scale, factors[i])
+			holds := pull / (size * size)
+			if i == overhead {
+				holds = overheadPull + doubt
+			}
+			slope := m.xy[i] - m.xx[i].dot(factors) + holds*(target[i]-factors[i])
+			factors[i] = max(0, factors[i]+slope/(m.xx[i][i]+holds))
 		}
 	}
 	for i := range factors {

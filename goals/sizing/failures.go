@@ -1,0 +1,163 @@
+package sizing
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"evenkeel/model"
+)
+
+// Failures is the hottest broker in one dimension: as things stand, and after the worst loss of a broker or of a rack.
+// The leaders of what is lost fall to the next replicas in their lists.
+type Failures struct {
+	Dimension model.Dimension `json:"resource"`
+	AllUp     Hottest         `json:"allUp"`
+	Broker    Hottest         `json:"brokerLost,omitzero"`
+	Rack      Hottest         `json:"rackLost,omitzero"` // zero with fewer than two racks
+}
+
+// Hottest is one broker's load in one period.
+type Hottest struct {
+	Lost   string         `json:"lost,omitempty"` // a broker's id or a rack
+	Broker model.BrokerID `json:"broker"`
+	Period string         `json:"period"`
+	Load   float64        `json:"load"`
+	Share  float64        `json:"shareOfCapacity,omitempty"` // zero where the capacity is unknown
+}
+
+func (h *Hottest) raise(other Hottest) {
+	if h.Period == "" || other.Share > h.Share || other.Share == h.Share && other.Load > h.Load {
+		*h = other
+	}
+}
+
+func (s *sizer) failures() []Failures {
+	all := []Failures{}
+	for _, d := range []model.Dimension{model.CPU, model.NetworkIn, model.NetworkOut} {
+		if s.known(d) {
+			all = append(all, Failures{Dimension: d, AllUp: s.hottest(s.loads, d, "", nil)})
+		}
+	}
+	held, racks := map[model.BrokerID][]*model.Partition{}, map[string][]model.BrokerID{}
+	for _, p := range s.cluster.Partitions {
+		for _, id := range p.Replicas {
+			held[id] = append(held[id], p)
+		}
+	}
+	for _, b := range s.cluster.Brokers {
+		if b.Rack != "" {
+			racks[b.Rack] = append(racks[b.Rack], b.ID)
+		}
+		lost := []model.BrokerID{b.ID}
+		after := s.without(lost, held)
+		for i := range all {
+			all[i].Broker.raise(s.hottest(after, all[i].Dimension, strconv.Itoa(int(b.ID)), lost))
+		}
+	}
+	for _, rack := range slices.Sorted(maps.Keys(racks)) {
+		after := s.without(racks[rack], held)
+		for i := range all {
+			all[i].Rack.raise(s.hottest(after, all[i].Dimension, rack, racks[rack]))
+		}
+	}
+	return all
+}
+
+// without gives the loads once those brokers are lost.
+func (s *sizer) without(lost []model.BrokerID, held map[model.BrokerID][]*model.Partition) loads {
+	after := make(loads, len(s.loads))
+	for id, load := range s.loads {
+		after[id] = slices.Clone(load)
+	}
+	done := map[*model.Partition]bool{}
+	for _, id := range lost {
+		for _, p := range held[id] {
+			if !done[p] {
+				done[p] = true
+				after.add(p, p.Replicas, -1)
+				after.add(p, model.Without(p.Replicas, lost), 1)
+			}
+		}
+	}
+	return after
+}
+
+func (s *sizer) hottest(l loads, d model.Dimension, name string, lost []model.BrokerID) (hottest Hottest) {
+	for _, b := range s.cluster.Brokers {
+		if slices.Contains(lost, b.ID) {
+			continue
+		}
+		for period, load := range l[b.ID] {
+			h := Hottest{Lost: name, Broker: b.ID, Period: periodName(s.cluster, period), Load: load[d]}
+			if capacity := b.Capacity.Load()[d]; capacity > 0 {
+				h.Share = load[d] / capacity
+			}
+			hottest.raise(h)
+		}
+	}
+	return hottest
+}
+
+// Replacement is the copying that it takes to put a new broker in the place of the fullest one.
+type Replacement struct {
+	Broker         model.BrokerID `json:"broker"`
+	AsItIs         Copying        `json:"asItIs"`
+	WithoutTiering Copying        `json:"withoutTiering"`
+	// AllTiered assumes that every topic which can be is tiered, and keeps so many seconds on disk.
+	AllTiered             Copying `json:"allTiered,omitzero"` // zero where the traffic is unknown
+	LocalRetentionSeconds float64 `json:"localRetentionSeconds"`
+}
+
+// Copying is an amount of data and the time that it takes.
+type Copying struct {
+	Bytes   float64 `json:"bytes"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Duration is the time taken.
+func (c Copying) Duration() time.Duration { return time.Duration(c.Seconds * float64(time.Second)) }
+
+func (s *sizer) replacement() Replacement {
+	fullest := s.cluster.Brokers[0]
+	for _, b := range s.cluster.Brokers {
+		if s.loads[b.ID][0][model.Disk] > s.loads[fullest.ID][0][model.Disk] {
+			fullest = b
+		}
+	}
+	r := Replacement{Broker: fullest.ID, LocalRetentionSeconds: s.LocalRetention.Seconds()}
+	r.AsItIs = s.replace(fullest, func(*model.Topic, *model.Partition) {})
+	r.WithoutTiering = s.replace(fullest, func(_ *model.Topic, p *model.Partition) {
+		notUploaded := p.LocalBytes // at most
+		if p.TailBytes > 0 {
+			notUploaded = p.TailBytes
+		}
+		p.LocalBytes, p.CopyBytes, p.TailBytes = max(p.LocalBytes, p.RemoteBytes+notUploaded), 0, 0
+	})
+	if s.known(model.NetworkIn) {
+		r.AllTiered = s.replace(fullest, func(t *model.Topic, p *model.Partition) {
+			if !t.Tiered && !t.Compacted {
+				p.LocalBytes, p.CopyBytes = min(p.LocalBytes, p.BytesInPerSec*r.LocalRetentionSeconds), 0
+			}
+		})
+	}
+	return r
+}
+
+// replace moves every replica of a broker, as resize leaves it, to an empty twin.
+func (s *sizer) replace(old model.Broker, resize func(*model.Topic, *model.Partition)) Copying {
+	c, twin := s.cluster.Clone(), old
+	twin.ID, twin.Removing = c.Brokers[len(c.Brokers)-1].ID+1, false
+	c.Brokers = append(c.Brokers, twin)
+	var moves []model.Move
+	for t, p := range c.Partitions {
+		if at := slices.Index(p.Replicas, old.ID); at >= 0 {
+			resize(t, p)
+			to := slices.Clone(p.Replicas)
+			to[at] = twin.ID
+			moves = append(moves, c.NewMove(t, p, to, nil, model.GoalRepair))
+		}
+	}
+	return Copying{model.CostOf(moves).Bytes, s.CopyTime(c, moves).Seconds()}
+}
