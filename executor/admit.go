@@ -21,8 +21,9 @@ const (
 	maxPerTopic = 400
 	// maxPerStep keeps a request well within the 10,000 records that the controller takes.
 	maxPerStep = 2000
-	// floorShare is the part of a rate that the moving partitions' own traffic may take, with more than one of them.
-	floorShare = 0.15
+	// The part of a rate that the moving partitions' own traffic may take, where there are several. It comes on top of
+	// an adapting rate, but is lost to copying under a pinned one, where receivers are mostly what limits a run.
+	floorShare, pinnedFloorShare = 0.4, 0.15
 	// A move that is overtake times smaller than those in a lane's slots does not wait for them.
 	overtake = 10
 
@@ -32,8 +33,12 @@ const (
 	notOurs = time.Minute
 )
 
-// admit starts the waiting moves that fit: repairs, then the rest. Each kind goes in rounds that allow a sender one
-// move more, so that the receivers' slots are shared out among the senders.
+// rounds holds, for each round of admission, how many moves the sender with the most left to send may have.
+var rounds = []float64{1, 2, 3, 4, 6, 8, 12, 20, math.Inf(1)}
+
+// admit starts the waiting moves that fit: repairs, then the rest. Each kind goes in rounds that allow the senders
+// ever more moves, in proportion to what they have left to send. That shares out the receivers' slots, and leaves
+// no sender with a long tail.
 func (s *step) admit() {
 	perTopic := map[string]int{}
 	for _, t := range s.active {
@@ -41,22 +46,18 @@ func (s *step) admit() {
 			perTopic[t.Move.Topic]++
 		}
 	}
-	limit := len(s.active) + maxPerStep
+	limit, weights := len(s.active)+maxPerStep, s.senderWeights()
 	repairs := slices.IndexFunc(s.waiting, func(t *task) bool { return !isRepair(&t.Move) })
 	if repairs < 0 {
 		repairs = len(s.waiting)
 	}
 	for _, queue := range [][]*task{s.waiting[:repairs], s.waiting[repairs:]} {
-		for round := 1; len(queue) > 0; round++ {
-			share := round
-			if round > s.options.Slots {
-				share = maxPerLane
-			}
+		for _, round := range rounds {
 			var next []*task
 			for _, t := range queue {
 				if len(s.active) >= limit || perTopic[t.Move.Topic] >= maxPerTopic {
 					t.wait = Wait{NoSlot, model.NoBroker}
-				} else if s.offer(t, share) && share < maxPerLane {
+				} else if s.offer(t, round, weights) {
 					next = append(next, t)
 				} else if t.Phase == Throttling {
 					perTopic[t.Move.Topic]++
@@ -68,8 +69,28 @@ func (s *step) admit() {
 	s.waiting = slices.DeleteFunc(s.waiting, func(t *task) bool { return t.Phase != Waiting })
 }
 
+// senderWeights gives what each broker has left to send, as a share of the most that any has.
+func (s *step) senderWeights() map[model.BrokerID]float64 {
+	left, most := map[model.BrokerID]float64{}, 1.0
+	for lane, use := range s.lanes {
+		if lane.Name == model.SendRate {
+			left[lane.Broker] = use.bytes
+		}
+	}
+	for _, t := range s.waiting {
+		left[t.sender] += t.Move.Bytes
+	}
+	for _, bytes := range left {
+		most = max(most, bytes)
+	}
+	for id := range left {
+		left[id] /= most
+	}
+	return left
+}
+
 // offer starts the move if it can start. It reports whether only the sender's share of the slots kept it back.
-func (s *step) offer(t *task, share int) (overShare bool) {
+func (s *step) offer(t *task, round float64, weights map[model.BrokerID]float64) (overShare bool) {
 	m := &t.Move
 	for _, id := range t.adding { // most moves wait for a receiver, which is quick to see
 		d := demand{lane: throttle.Lane{Broker: id, Name: model.ReceiveRate}, bytes: m.Bytes / float64(len(t.adding))}
@@ -80,9 +101,9 @@ func (s *step) offer(t *task, share int) (overShare bool) {
 	}
 	_, p := s.c.Partition(m.PartitionKey)
 	if p != nil && len(t.adding) > 0 {
-		sender := throttle.Lane{Broker: s.c.Sender(p), Name: model.SendRate}
-		if use := s.lanes[sender]; use != nil && use.moves >= share {
-			t.wait = Wait{NoSlot, sender.Broker}
+		t.sender = s.c.Sender(p)
+		use := s.lane(throttle.Lane{Broker: t.sender, Name: model.SendRate})
+		if float64(use.moves+1)/round > weights[t.sender] {
 			return true
 		}
 	}
@@ -174,10 +195,13 @@ func (s *step) isFinal(w Wait) bool {
 // refuses says why a lane cannot take on a demand now, if it cannot.
 func (s *step) refuses(t *task, p *model.Partition, d demand) Cause {
 	b, use := s.c.Broker(d.lane.Broker), s.lane(d.lane)
+	if !answers(b) {
+		return Cause(throttle.LostContact)
+	}
 	if distress := s.sight.Distress[b.ID]; distress != "" {
 		// A broker that is in distress without our moves may still shed load, and serve a repair, one move at a time.
-		quiet := use.moves == 0 && s.now.Sub(s.copiedAt[b.ID]) >= notOurs
-		if needed := d.lane.Name == model.SendRate || !forBalance(&t.Move); !quiet || !needed || !answers(b) {
+		s.ailing[b.ID] = s.ailing[b.ID] || s.now.Sub(s.copiedAt[b.ID]) >= notOurs && s.monitor.Showing(b.ID)
+		if needed := d.lane.Name == model.SendRate || !forBalance(&t.Move); !s.ailing[b.ID] || use.moves > 0 || !needed {
 			return Cause(distress)
 		}
 	}
@@ -204,7 +228,11 @@ func (s *step) hasRoom(d demand) bool {
 		return false
 	}
 	b := s.c.Broker(d.lane.Broker)
-	if floor := use.floor + d.floor; d.floor > 0 && floor > floorShare*s.governor.Rate(b, d.lane, floor) {
+	share := floorShare
+	if s.governor.Pinned > 0 && d.lane.Name == model.ReceiveRate {
+		share = pinnedFloorShare
+	}
+	if floor := use.floor + d.floor; d.floor > 0 && floor > share*s.governor.Rate(b, d.lane, floor) {
 		return false
 	}
 	switch {

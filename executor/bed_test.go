@@ -108,8 +108,8 @@ func (r *rig) move(key string, to ids, dirs ...model.DirChoice) model.Move {
 	return r.cluster.NewMove(t, p, to, dirs, model.GoalRequested)
 }
 
-func (r *rig) plan() []model.Move {
-	return must(search.Plan(r.t.Context(), r.cluster, search.Request{Settings: goals.Default()})).Moves
+func (r *rig) plan(only ...model.Goal) []model.Move {
+	return must(search.Plan(r.t.Context(), r.cluster, search.Request{Settings: goals.Default(), Only: only})).Moves
 }
 
 // settings reads every throttle and cordon that is set.

@@ -261,6 +261,10 @@ func (k *kafka) change(change model.SettingChange) error {
 	if change.Topic != "" && !k.hasTopic(change.Topic) {
 		return nil
 	}
+	return k.apply(change)
+}
+
+func (k *kafka) apply(change model.SettingChange) error {
 	list, entries := throttle.Entries(k.settings[change.Setting]), throttle.Entries(change.Value)
 	switch change.Op {
 	case model.OpSet:

@@ -165,7 +165,7 @@ func (s *step) wanted() throttle.Wants {
 				wants[setting] = append(wants[setting], entries...)
 			} else if b != nil && wants[setting] == nil {
 				use := s.lane(lane)
-				rates[lane] = s.governor.Steer(s.now, b, lane, use.floor, use.copied, s.sight.Distress[b.ID] != "")
+				rates[lane] = s.governor.Steer(s.now, b, lane, use.floor, use.copied, s.monitor.Showing(b.ID))
 				wants[setting] = []string{strconv.FormatInt(int64(rates[lane]), 10)}
 			}
 		}

@@ -312,7 +312,7 @@ func (s *step) lostReceiver(t *task, p *model.Partition) string {
 			return fmt.Sprintf("broker %d is dead", id)
 		case b.Removing:
 			return Wait{Cause(model.BrokerLeaving), id}.String()
-		case slices.Contains(p.State.Failed, id) && s.due(t) && slices.ContainsFunc(b.Dirs, func(d model.LogDir) bool { return d.Failed && d.Path == t.Move.DirOn(id) }):
+		case slices.Contains(p.State.Failed, id) && slices.ContainsFunc(b.Dirs, func(d model.LogDir) bool { return d.Failed }):
 			return fmt.Sprintf("its disk on broker %d has failed", id)
 		}
 	}

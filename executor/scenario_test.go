@@ -217,6 +217,8 @@ func (s *story) answer(words []string) string {
 		if value, set := s.settings[settingOf(words[1], words[2])]; set {
 			say("%s", cmp.Or(value, "empty"))
 		}
+	case "rate":
+		say("%s", units.Rate(must(strconv.ParseFloat(s.settings[settingOf(words[1], words[2])], 64))))
 	case "borrowed":
 		for _, setting := range slices.SortedFunc(maps.Keys(s.settings), model.Setting.Compare) {
 			if value, set := s.operator[setting]; !set || value != s.settings[setting] {

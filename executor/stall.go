@@ -76,10 +76,7 @@ func (s *step) stallCause(t *task, topic *model.Topic, p *model.Partition) strin
 		}
 	}
 	for _, id := range behind {
-		switch held, _ := p.CopyOn(id); {
-		case slices.Contains(p.State.Failed, id):
-			return fmt.Sprintf("its disk on broker %d has failed", id)
-		case topic.Tiered && held.Bytes == 0:
+		if held, _ := p.CopyOn(id); topic.Tiered && held.Bytes == 0 {
 			return fmt.Sprintf("nothing has arrived on broker %d, which probably cannot read the remote store", id)
 		}
 	}

@@ -30,6 +30,7 @@ type state struct {
 	stepped   time.Time
 	rates     map[throttle.Lane]float64
 	copiedAt  map[model.BrokerID]time.Time // when each broker last took part in a move
+	ailing    map[model.BrokerID]bool      // in distress that our moves have not caused
 	blocked   time.Time                    // since when no move has been able to start or go on
 	finishing time.Time                    // since when only clean-up has been left
 	leftovers []model.Setting              // borrowed, and no longer needed
@@ -41,7 +42,8 @@ type state struct {
 type task struct {
 	Task
 	adding []model.BrokerID
-	wait   Wait // why it has not started, or why it is held
+	sender model.BrokerID // as last seen
+	wait   Wait           // why it has not started, or why it is held
 
 	since       time.Time // in this phase
 	sent        time.Time // the latest request
@@ -57,10 +59,17 @@ type task struct {
 	gap     gapWatch
 }
 
-func newTask(stored Task) *task { return &task{Task: stored, adding: stored.Move.Adding()} }
+func newTask(stored Task) *task {
+	t := &task{Task: stored, adding: stored.Move.Adding()}
+	if len(stored.Move.From) > 0 {
+		t.sender = stored.Move.From[0]
+	}
+	return t
+}
 
 func restore(record Record) *state {
-	s := &state{pin: record.Head.Pin, loss: record.Head.Loss, ledger: throttle.NewLedger(record.Head.Claims), copiedAt: map[model.BrokerID]time.Time{}}
+	s := &state{pin: record.Head.Pin, loss: record.Head.Loss, ledger: throttle.NewLedger(record.Head.Claims)}
+	s.copiedAt, s.ailing = map[model.BrokerID]time.Time{}, map[model.BrokerID]bool{}
 	s.begin(record.Head.Run, record.Tasks)
 	for _, t := range s.active {
 		t.unanswered = t.Phase == Submitted || t.Phase == Undoing || t.Phase == Electing

@@ -100,7 +100,10 @@ func (s *step) sweep() {
 		}
 		return t.Phase == Waiting || t.Phase.Ended()
 	})
-	s.waiting = slices.Insert(s.waiting, 0, back...)
+	for _, t := range back {
+		at, _ := slices.BinarySearchFunc(s.waiting, t.Index, func(w *task, index int) int { return w.Index - index })
+		s.waiting = slices.Insert(s.waiting, at, t)
+	}
 }
 
 func (s *step) end(t *task, phase Phase, reason string) {

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -48,5 +49,6 @@ func (s *state) Watch(now time.Time, c *model.Cluster) Sight {
 	}
 	slices.SortStableFunc(foreign, func(a, b Foreign) int { return a.Since.Compare(b.Since) })
 	s.watched, s.sight = now, Sight{s.monitor.Observe(now, c), foreign}
+	maps.DeleteFunc(s.ailing, func(id model.BrokerID, _ bool) bool { return s.sight.Distress[id] == "" })
 	return s.sight
 }

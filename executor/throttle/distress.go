@@ -44,6 +44,7 @@ type Monitor struct {
 type health struct {
 	distress   Distress
 	last       time.Time
+	served     bool    // it has been seen serving, and so is not a new broker that is starting
 	usualDelay float64 // produce latency, in seconds
 	outOfSync  int     // replicas, in the previous observation
 	behind     int     // the fewer of the previous two, since one view can be a torn one
@@ -64,6 +65,7 @@ func (m *Monitor) Observe(now time.Time, c *model.Cluster) map[model.BrokerID]Di
 		} else if now.Sub(h.last) > recovery {
 			h.distress = ""
 		}
+		h.served = h.served || b.Up() && !b.Unreachable
 		h.outOfSync, h.behind = outOfSync[b.ID], behind
 		h.learn(b.Vitals.ProduceSeconds, now.Sub(m.at))
 		if next[b.ID] = h; h.distress != "" && b.Up() {
@@ -74,10 +76,18 @@ func (m *Monitor) Observe(now time.Time, c *model.Cluster) map[model.BrokerID]Di
 	return distressed
 }
 
+// Showing reports whether the broker showed distress in the latest observation, rather than recovering from it.
+func (m *Monitor) Showing(id model.BrokerID) bool {
+	h := m.brokers[id]
+	return h.distress != "" && h.last.Equal(m.at)
+}
+
 func (h *health) sign(b *model.Broker, behind bool) Distress {
 	switch v := b.Vitals; {
 	case !b.Up() || b.Unreachable:
-		return LostContact
+		if h.served {
+			return LostContact
+		}
 	case behind:
 		return FallingBehind
 	case v.ISRShrinksPerSec > shrinksPerSec:

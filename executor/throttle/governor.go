@@ -16,6 +16,7 @@ const (
 
 	startBudget = 20e6 // modest for any broker that is in production
 	minBudget   = 2e6  // Kafka does not honour rates much below this
+	minShare    = 0.01 // of a link, which is left to copying so that even an overloaded broker gets relief
 	// Without a known link speed nothing but distress would stop the climb, so it ends here:
 	blindBudget   = 50e6  // where the broker reports nothing
 	guardedBudget = 125e6 // where it reports its handler time
@@ -28,14 +29,20 @@ const (
 	reviewSoonest = 5 * time.Second
 	reviewLatest  = 20 * time.Second
 	growth        = 2
-	retreat       = 0.25
+	retreat       = 0.5
+	// After distress a budget returns to caution times the speed that caused it, and then gains probe at each review.
+	caution = 0.8
+	probe   = 1.05
+	// A raised rate lets Kafka spend the difference for its whole averaging window at once, so a rise is made in
+	// steps of this share.
+	ramp = 0.15
 	// forget is how long the budget of an unused lane is kept: by then the broker's load has changed.
 	forget = time.Minute
 
 	// floorMargin covers bursts in the moving partitions' traffic, and slack is the drift that is not worth
 	// a change of Kafka's setting. The first exceeds the second, so that the setting stays above the floor.
 	floorMargin = 1.2
-	slack       = 0.1
+	slack       = 0.05
 )
 
 // Lane is one of a broker's three throttles. Its name is SendRate, ReceiveRate or DiskRate.
@@ -56,9 +63,11 @@ type Governor struct {
 }
 
 type control struct {
-	budget float64
-	rate   float64 // as last given to Kafka
-	used   time.Time
+	budget  float64
+	limit   float64 // on the budget, learnt from distress
+	allowed float64 // the part of the budget that the rate has been raised to
+	rate    float64 // as last given to Kafka
+	used    time.Time
 
 	reviewed time.Time
 	vitals   model.Vitals // at that review
@@ -106,7 +115,7 @@ func (g *Governor) Steer(now time.Time, b *model.Broker, lane Lane, floor, copie
 	}
 	c := g.lanes[lane]
 	if c == nil {
-		c = &control{budget: g.start(b, lane), reviewed: now, vitals: b.Vitals}
+		c = &control{budget: g.start(b, lane), limit: math.Inf(1), reviewed: now, vitals: b.Vitals}
 		if g.lanes == nil {
 			g.lanes = map[Lane]*control{}
 		}
@@ -116,10 +125,21 @@ func (g *Governor) Steer(now time.Time, b *model.Broker, lane Lane, floor, copie
 	elapsed := now.Sub(c.reviewed)
 	if elapsed >= reviewLatest || elapsed >= reviewSoonest && b.Vitals != c.vitals || distressed && !c.cut {
 		speed := min(c.budget, max(0, c.copied)/max(1, elapsed.Seconds()))
-		c.budget = g.bound(b, lane, review(b, lane, c.budget, speed, distressed))
+		if distressed {
+			if !c.cut {
+				c.limit = caution * max(speed, retreat*c.budget)
+			}
+			c.budget = retreat * cmp.Or(speed, c.budget)
+		} else {
+			c.limit *= probe
+			c.budget = min(c.limit, review(b, lane, c.budget, speed))
+		}
+		c.budget = g.bound(b, lane, c.budget)
 		c.reviewed, c.vitals, c.copied, c.cut = now, b.Vitals, 0, distressed
 	}
-	if rate := c.budget + floorMargin*floor; math.Abs(rate-c.rate) > slack*rate {
+	arriving := c.allowed < c.budget && c.budget <= (1+ramp)*c.allowed
+	c.allowed = min(c.budget, cmp.Or((1+ramp)*c.allowed, c.budget))
+	if rate := c.allowed + floorMargin*floor; math.Abs(rate-c.rate) > slack*rate || arriving {
 		c.rate = math.Round(rate)
 	}
 	return c.rate
@@ -131,10 +151,7 @@ func (g *Governor) Tidy(now time.Time) {
 }
 
 // review gives the next budget of a lane that has been copying at that speed.
-func review(b *model.Broker, lane Lane, budget, speed float64, distressed bool) float64 {
-	if distressed {
-		return retreat * cmp.Or(speed, budget)
-	}
+func review(b *model.Broker, lane Lane, budget, speed float64) float64 {
 	next := growth * budget
 	if b.Capacity.CPU > 0 && b.Vitals.CPU > 0 {
 		// Even if copying were all that the handlers do, this much more would still fit.
@@ -143,11 +160,7 @@ func review(b *model.Broker, lane Lane, budget, speed float64, distressed bool) 
 			next = speed * math.Pow(headroom, 4) // but it is only a part, so it must fall by more
 		}
 	}
-	room := spare(b, lane, linkShare)
-	if room > 0 {
-		room /= 2 // a broker's lanes share its disk, and its vitals trail
-	}
-	return min(next, speed+room)
+	return min(next, speed+spare(b, lane, linkShare))
 }
 
 func (g *Governor) start(b *model.Broker, lane Lane) float64 {
@@ -168,7 +181,7 @@ func (g *Governor) bound(b *model.Broker, lane Lane, budget float64) float64 {
 		}
 		budget = min(budget, cmp.Or(g.Max, ceiling))
 	}
-	return min(max(budget, minBudget), cmp.Or(g.Max, math.Inf(1)))
+	return min(max(budget, minBudget, minShare*b.Capacity.BytesOutPerSec), cmp.Or(g.Max, math.Inf(1)))
 }
 
 // spare is the rate that a lane could add before a link or a disk is at that share of its capacity.
