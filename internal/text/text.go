@@ -1,4 +1,4 @@
-// Package text reads the files that users bring.
+// Package text reads the files that users bring, and keeps their words from being taken for commands.
 package text
 
 import (

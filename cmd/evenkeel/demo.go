@@ -1,0 +1,179 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"evenkeel/balancer/access"
+	"evenkeel/balancer/policy"
+	"evenkeel/cmd/evenkeel/show"
+	"evenkeel/internal/demo"
+	"evenkeel/internal/testbed"
+	"evenkeel/model"
+	v1 "evenkeel/proto/evenkeel/v1"
+)
+
+const (
+	demoWaits = "waits: {join: 1s, settle: 1s}\n"
+	// demoHolds keeps the daemon from filling the new brokers before the story has got there.
+	demoHolds    = "triggers: {join: propose, imbalance: propose, disk: propose, overload: propose, racks: propose}\n"
+	demoPatience = 2 * time.Minute
+)
+
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "demo", Short: "See the whole product at work on a cluster of its own", Args: cobra.NoArgs,
+		Example: "  evenkeel demo\n  evenkeel demo --stay",
+	}
+	stay := cmd.Flags().Bool("stay", false, "keep the cluster and the daemon up to play with, until Ctrl-C")
+	onKafka := cmd.Flags().Bool("kafka", false, "use real Apache Kafka, which needs Java 17 and Maven")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		for _, variable := range os.Environ() { // they may name a real cluster or daemon
+			if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "EVENKEEL_") {
+				_ = os.Unsetenv(name)
+			}
+		}
+		s := &story{cmd: cmd, page: show.NewPage(cmd.OutOrStdout()), hangups: make(chan os.Signal, 1)}
+		start, kind := demo.Embedded, "an embedded cluster"
+		if *onKafka {
+			start, kind = demo.Kafka, "Apache Kafka, which is fetched on first use"
+		}
+		s.page.Line(show.Dim, "Starting %s...", kind)
+		if s.stage, err = start(cmd.Context()); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, s.stage.Close()) }()
+		if s.dataDir, err = os.MkdirTemp("", "evenkeel-demo-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(s.dataDir)
+		return s.play(*stay)
+	}
+	return cmd
+}
+
+// story runs a real daemon, real sidecars and the real commands, all in this process.
+type story struct {
+	cmd     *cobra.Command
+	page    *show.Page
+	stage   *demo.Stage
+	dataDir string
+	hangups chan os.Signal
+}
+
+func (s *story) play(stay bool) error {
+	if err := s.configure(demoWaits + demoHolds); err != nil {
+		return err
+	}
+	daemon, settings, err := configured(s.configFile())
+	if err != nil {
+		return err
+	}
+	daemon.kafka.bootstrap, daemon.dataDir, daemon.port.listen = strings.Join(s.stage.Bootstrap(), ","), s.dataDir, "127.0.0.1:0"
+
+	ctx, end := context.WithCancel(s.cmd.Context())
+	defer end()
+	cast, ctx := errgroup.WithContext(ctx)
+	cast.Go(func() error {
+		return daemon.serve(ctx, settings, s.hangups, newLog(s.cmd.ErrOrStderr(), textLogs, slog.LevelError))
+	})
+	cast.Go(func() error {
+		defer end()
+		if _, err := s.await(ctx, func(*v1.Status) bool { return true }); err != nil {
+			return err
+		}
+		for _, id := range s.stage.Running() {
+			cast.Go(func() error {
+				return execute(ctx, io.Discard, io.Discard, "sidecar", "--data-dir", s.dataDir, "--broker-config", s.stage.PropertiesFile(id),
+					"--metrics-url", testbed.MetricsURL(s.stage, id), "--disk-capacity", s.stage.DiskCapacity)
+			})
+		}
+		if err := s.tell(ctx); err != nil || !stay {
+			return err
+		}
+		return s.stay(ctx)
+	})
+	return cast.Wait()
+}
+
+func (s *story) configFile() string { return filepath.Join(s.dataDir, "evenkeel.yaml") }
+
+func (s *story) configure(yaml string) error {
+	return os.WriteFile(s.configFile(), []byte(yaml+"moves: {throttle: "+s.stage.Throttle+"}\n"), 0o600)
+}
+
+func (s *story) tell(ctx context.Context) error {
+	s.page.Line(show.Dim, "The daemon and a sidecar beside each broker are measuring the load...")
+	if _, err := s.await(ctx, func(status *v1.Status) bool {
+		return status.GetActing() && !slices.ContainsFunc(status.GetAssessment().GetGoals(), (*v1.Standing).GetUnknown) &&
+			!slices.ContainsFunc(status.GetBrokers(), func(b *v1.Broker) bool { return b.GetSource() != string(model.SourceSidecar) })
+	}); err != nil {
+		return err
+	}
+	s.hangups <- syscall.SIGHUP // has the daemon think again, now that it knows the load
+	proposed, err := s.await(ctx, func(status *v1.Status) bool { return status.GetVerdict().GetOutcome() == string(policy.Proposed) })
+	if err != nil {
+		return err
+	}
+	plan := proposed.GetVerdict().GetPlanId()
+	for _, scene := range []struct{ words, command string }{
+		{"Three brokers carry everything, and three have just joined. Here the daemon only proposes; by default it acts.", "status"},
+		{"A move copies only a replica's local hotset. Its history stays in object storage.", "plan " + plan},
+		{"The moves run under a throttle, which is taken off afterwards.", "apply " + plan + " --wait"},
+		{"The same brokers, afterwards.", "status"},
+	} {
+		s.page.Blank()
+		s.page.Line(show.Cyan, "# %s", scene.words)
+		s.page.Line(show.Bold, "$ evenkeel %s", scene.command)
+		args := append(strings.Fields(scene.command), "--data-dir", s.dataDir)
+		if err := execute(ctx, s.cmd.OutOrStdout(), s.cmd.ErrOrStderr(), args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *story) stay(ctx context.Context) error {
+	if err := s.configure(demoWaits); err != nil {
+		return err
+	}
+	s.hangups <- syscall.SIGHUP
+	local := readSignpost(s.dataDir)
+	s.page.Blank()
+	s.page.Line(show.Cyan, "# The daemon now acts by itself. Ctrl-C ends the demo.")
+	s.page.Line(show.Plain, "Web page: %s (its token is in %s)", local.Server, local.Tokens.File(access.Operator))
+	s.page.Line(show.Plain, "Kafka:    %s", s.stage.Bootstrap()[0])
+	s.page.Line(show.Plain, "In another terminal:")
+	s.page.Line(show.Bold, "  export EVENKEEL_DATA_DIR=%s", s.dataDir)
+	s.page.Line(show.Bold, "  evenkeel broker remove 6 --wait")
+	<-ctx.Done()
+	return nil
+}
+
+// await asks for the status until it is as wanted.
+func (s *story) await(ctx context.Context, wanted func(*v1.Status) bool) (status *v1.Status, err error) {
+	err = testbed.Await(ctx, s.stage, demoPatience, func() error {
+		if readSignpost(s.dataDir).Server == "" {
+			return errors.New("the daemon has not started")
+		}
+		return (&daemonFlags{dataDir: s.dataDir}).call(func(daemon v1.BalancerServiceClient) error {
+			response, err := daemon.GetStatus(ctx, &v1.GetStatusRequest{})
+			if status = response.GetStatus(); err == nil && !wanted(status) {
+				return errors.New("the daemon is still " + status.GetVerdict().GetOutcome() + ": " + status.GetVerdict().GetDetail())
+			}
+			return err
+		})
+	})
+	return status, err
+}

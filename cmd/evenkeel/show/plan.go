@@ -1,0 +1,116 @@
+package show
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"evenkeel/model"
+	"evenkeel/model/units"
+	"evenkeel/proto"
+	v1 "evenkeel/proto/evenkeel/v1"
+)
+
+// Plan writes each broker and goal before and after, the first moves with their reasons, and the cost.
+func (p *Page) Plan(plan *v1.Plan) {
+	p.planBrokers(plan)
+	p.Blank()
+	p.planGoals(plan)
+	p.obstacles(plan.GetAfter())
+	for _, note := range plan.GetNotes() {
+		p.Line(Plain, "note: %s", note)
+	}
+	p.Blank()
+	if plan.GetMoveCount() == 0 {
+		if slices.ContainsFunc(plan.GetAfter().GetGoals(), func(g *v1.Standing) bool { return g.GetMisses() > 0 }) {
+			p.Line(Bold, "Nothing to do: no move that was allowed is worth its cost.")
+		} else {
+			p.Line(Green, "Nothing to do: every goal that can be judged is met.")
+		}
+		return
+	}
+	shown := plan.GetMoves()[:min(listed, len(plan.GetMoves()))]
+	p.Table([]string{"PARTITION", "REPLICAS", "COPIES", "FOR"}, proto.Each(shown, moveCells))
+	p.more(int(plan.GetMoveCount()) - len(shown))
+	p.Blank()
+	p.Line(Bold, "%s %s.", strings.TrimSpace("Plan "+plan.GetId()), Cost(plan.GetCost()))
+	p.Line(Plain, "%s, %s, %s across racks; about %s.", units.Count(int(plan.GetCost().GetReplicaMoves()), "replica move"),
+		units.Count(int(plan.GetCost().GetLeaderChanges()), "leader change"), units.Bytes(plan.GetCost().GetCrossRackBytes()),
+		units.Duration(plan.GetExpectedTime().AsDuration()))
+	switch {
+	case plan.GetHypothetical():
+		p.Line(Dim, "It assumes brokers that do not exist, so it cannot be applied.")
+	case plan.GetId() != "":
+		p.Line(Dim, "Nothing has changed. To run it: evenkeel apply %s", plan.GetId())
+	default:
+		p.Line(Dim, "Nothing has changed.")
+	}
+}
+
+// Cost says what a plan copies, and what it does not have to.
+func Cost(c *v1.Cost) string {
+	if c.GetReplicaMoves() == 0 && c.GetDiskBytes() == 0 {
+		return "copies nothing"
+	}
+	said := "copies " + units.Bytes(c.GetBytes())
+	if c.GetDiskBytes() > 0 {
+		said += " between brokers and " + units.Bytes(c.GetDiskBytes()) + " between disks"
+	}
+	if c.GetRemoteBytes() > 0 {
+		said += ", leaves " + units.Bytes(c.GetRemoteBytes()) + " in object storage"
+	}
+	return said
+}
+
+func (p *Page) planBrokers(plan *v1.Plan) {
+	before := map[int32]model.Load{}
+	for _, b := range plan.GetBefore().GetBrokers() {
+		before[b.GetId()] = proto.LoadOf(b.GetLoad())
+	}
+	rows := proto.Each(plan.GetAfter().GetBrokers(), func(b *v1.BrokerLoad) []Cell {
+		row := []Cell{Right(id(b.GetId())), Left(b.GetRack())}
+		for d := range model.Dimensions {
+			was, will := Amount(d, before[b.GetId()][d]), Amount(d, proto.LoadOf(b.GetLoad())[d])
+			mark, style := standing(b, d)
+			cell := Cell{will + mark, style, true}
+			if !known(plan.GetAfter(), d) {
+				cell = Cell{}
+			} else if was != will {
+				cell.Text = strings.TrimSuffix(was, "/s") + " → " + cell.Text
+			}
+			row = append(row, cell)
+		}
+		return row
+	})
+	p.Table(append([]string{"BROKER", "RACK"}, dimensionHeadings...), rows)
+	p.Line(Dim, "before → after  "+legend)
+}
+
+// planGoals leaves out the goals that are met and stay so.
+func (p *Page) planGoals(plan *v1.Plan) {
+	var rows [][]Cell
+	for i, after := range plan.GetAfter().GetGoals() {
+		before := plan.GetBefore().GetGoals()[i]
+		row := []Cell{Left(after.GetGoal()), verdictOn(before), verdictOn(after), {}, {}, {}}
+		at := slices.IndexFunc(plan.GetReasons(), func(r *v1.Reason) bool { return r.GetGoal() == after.GetGoal() })
+		if at >= 0 {
+			cost := plan.GetReasons()[at].GetCost()
+			row[3], row[4], row[5] = Right(id(cost.GetReplicaMoves())), Right(id(cost.GetLeaderChanges())), Right(units.Bytes(cost.GetBytes()+cost.GetDiskBytes()))
+		}
+		if at >= 0 || !before.GetMet() || !after.GetMet() {
+			rows = append(rows, row)
+		}
+	}
+	p.Table([]string{"GOAL", "BEFORE", "AFTER", "MOVES", "LEADERS", "COPIES"}, rows)
+}
+
+func moveCells(m *v1.Move) []Cell {
+	list := func(ids []int32) string { return strings.Join(proto.Each(ids, id), ",") }
+	change := list(m.GetFrom()) + " → " + list(m.GetTo())
+	if slices.Equal(m.GetFrom(), m.GetTo()) {
+		dirs := proto.Each(m.GetDirs(), func(d *v1.Move_Dir) string { return fmt.Sprintf("%d to %s", d.GetBroker(), d.GetPath()) })
+		change = cmp.Or(strings.Join(dirs, ", "), "elect "+id(m.GetTo()[0]))
+	}
+	return []Cell{Left(fmt.Sprintf("%s/%d", m.GetTopic(), m.GetPartition())), Left(change), Right(units.Bytes(m.GetBytes())), Left(m.GetReason())}
+}

@@ -1,0 +1,126 @@
+package show
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"evenkeel/model/units"
+	v1 "evenkeel/proto/evenkeel/v1"
+)
+
+// listed bounds each list of things that an operator should look at.
+const listed = 10
+
+// Status writes what is happening or why nothing is, the brokers and the goals.
+func (p *Page) Status(s *v1.Status, now time.Time) {
+	style := Bold
+	if len(s.GetAlerts()) > 0 {
+		style = Red
+	} else if s.GetVerdict().GetOutcome() == "balanced" {
+		style = Green
+	}
+	p.Line(style, "%s", verdict(s.GetVerdict(), now))
+	for _, v := range s.GetWaiting() {
+		if v.GetDetail() != s.GetVerdict().GetDetail() {
+			p.Line(Plain, "also %s", verdict(v, now))
+		}
+	}
+	if run := s.GetRun().GetRun(); run != nil && run.GetResult() == "" {
+		p.Line(Plain, "run %d  %s", s.GetRun().GetId(), progress(run.GetProgress()))
+		p.problems(run)
+	}
+	p.warnings(s, now)
+	if s.GetObservedAt() == nil {
+		return
+	}
+	p.Blank()
+	p.brokers(s)
+	p.Blank()
+	p.goals(s)
+
+	throttle := "adapts"
+	if s.GetPinnedThrottle() > 0 {
+		throttle = "is pinned at " + units.Rate(s.GetPinnedThrottle())
+	}
+	if s.GetDryRun() {
+		throttle += "; this is a dry run"
+	}
+	p.Line(Dim, "Cluster %s, seen %s ago; the throttle %s", s.GetClusterId(), units.Duration(now.Sub(s.GetObservedAt().AsTime())), throttle)
+}
+
+func verdict(v *v1.Verdict, now time.Time) string {
+	line := v.GetOutcome() + ": " + v.GetDetail()
+	if left := v.GetUntil().AsTime().Sub(now); left >= time.Second {
+		line += " (for " + units.Duration(left) + " more)"
+	}
+	return line
+}
+
+func (p *Page) warnings(s *v1.Status, now time.Time) {
+	for _, alert := range s.GetAlerts() {
+		if !strings.HasSuffix(alert, s.GetVerdict().GetDetail()) {
+			p.Line(Red, "alert: %s", alert)
+		}
+	}
+	for _, f := range s.GetForeign()[:min(listed, len(s.GetForeign()))] {
+		p.Line(Yellow, "someone else has been moving %s/%d for at least %s", f.GetTopic(), f.GetPartition(), units.Duration(now.Sub(f.GetFirstSeen().AsTime())))
+	}
+	p.more(int(s.GetForeignCount()) - listed)
+	for _, stray := range s.GetStrays()[:min(listed, len(s.GetStrays()))] {
+		p.Line(Yellow, "no move needs %s; unless it is meant, clear it:", stray.GetSetting())
+		p.Line(Plain, "  %s", stray.GetClear())
+	}
+	p.more(int(s.GetStrayCount()) - listed)
+}
+
+func (p *Page) more(n int) {
+	if n > 0 {
+		p.Line(Dim, "and %d more; --output json lists them", n)
+	}
+}
+
+func (p *Page) brokers(s *v1.Status) {
+	rows := loadCells(s.GetAssessment())
+	for i, b := range s.GetBrokers() {
+		state := Left(joined(", ", b.GetHealth(), b.GetRole()))
+		if b.GetHealth() != "up" {
+			state.Style = Red
+		}
+		rows[i] = slices.Insert(rows[i], 0, Right(id(b.GetId())), Left(s.GetAssessment().GetBrokers()[i].GetRack()), state, Left(b.GetSource()))
+	}
+	p.Table(append([]string{"BROKER", "RACK", "STATE", "SEEN BY"}, dimensionHeadings...), rows)
+	p.Line(Dim, legend)
+	for _, b := range s.GetBrokers() {
+		if note := joined("; ", b.GetNote(), b.GetSourceProblem()); note != "" {
+			p.Line(Plain, "broker %d: %s", b.GetId(), note)
+		}
+	}
+}
+
+func (p *Page) goals(s *v1.Status) {
+	var met, missed, unknown []string
+	for _, g := range s.GetAssessment().GetGoals() {
+		switch {
+		case g.GetUnknown():
+			unknown = append(unknown, g.GetGoal())
+		case g.GetMet():
+			met = append(met, g.GetGoal())
+		case slices.Contains(s.GetIgnoredGoals(), g.GetGoal()):
+			missed = append(missed, fmt.Sprintf("%s (%s, but too little used to matter)", g.GetGoal(), verdictOn(g).Text))
+		default:
+			missed = append(missed, fmt.Sprintf("%s (%s)", g.GetGoal(), verdictOn(g).Text))
+		}
+	}
+	for _, group := range []struct {
+		style Style
+		name  string
+		goals []string
+	}{{Green, "Goals met", met}, {Yellow, "Not met", missed}, {Dim, "No data", unknown}} {
+		if len(group.goals) > 0 {
+			p.Line(group.style, "%s: %s", group.name, strings.Join(group.goals, ", "))
+		}
+	}
+	p.obstacles(s.GetAssessment())
+}

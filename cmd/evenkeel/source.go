@@ -1,0 +1,133 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"evenkeel/balancer/observe"
+	"evenkeel/broker/admin"
+	"evenkeel/broker/security"
+	"evenkeel/cmd/evenkeel/config"
+	"evenkeel/internal/text"
+	"evenkeel/model"
+	v1 "evenkeel/proto/evenkeel/v1"
+)
+
+// kafkaFlags says how to reach a cluster.
+type kafkaFlags struct {
+	bootstrap, commandConfig, metricsURL string
+}
+
+func (k *kafkaFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&k.bootstrap, "bootstrap-server", "", "Kafka `brokers`, as host:port with commas between")
+	flags.StringVar(&k.commandConfig, "command-config", "", "a client.properties `file` with TLS and SASL settings")
+	flags.StringVar(&k.metricsURL, "metrics-url", "", "the `URL` of each broker's metrics, such as http://{host}:9404/metrics; {id} works too")
+}
+
+// orElse fills in what was not given.
+func (k kafkaFlags) orElse(other kafkaFlags) kafkaFlags {
+	return kafkaFlags{cmp.Or(k.bootstrap, other.bootstrap), cmp.Or(k.commandConfig, other.commandConfig), cmp.Or(k.metricsURL, other.metricsURL)}
+}
+
+func (k kafkaFlags) connect() (*admin.Client, error) {
+	var secured security.Client
+	if k.commandConfig != "" {
+		var err error
+		if secured, err = security.Load(k.commandConfig); err != nil {
+			return nil, err
+		}
+	}
+	if k.bootstrap != "" {
+		secured.Seeds = words(k.bootstrap)
+	}
+	if len(secured.Seeds) == 0 {
+		return nil, usageErrorf("name the cluster with --bootstrap-server host:port")
+	}
+	return admin.Connect(admin.Config{Seeds: secured.Seeds, Options: secured.Options})
+}
+
+// sourceFlags says where a command's picture of the cluster comes from: a file, Kafka itself, or else the daemon.
+type sourceFlags struct {
+	snapshot, configFile string
+	kafka                kafkaFlags
+	daemon               *daemonFlags
+}
+
+func addSourceFlags(cmd *cobra.Command) *sourceFlags {
+	s := &sourceFlags{daemon: addDaemonFlags(cmd)}
+	s.kafka.add(cmd.Flags())
+	cmd.Flags().StringVar(&s.snapshot, "snapshot", "", "read the cluster from a `file` that evenkeel snapshot has written")
+	cmd.Flags().StringVar(&s.configFile, "config", "", "without a daemon: take goals, limits and capacities from its configuration `file`")
+	cmd.MarkFlagsMutuallyExclusive("snapshot", "bootstrap-server", "server")
+	return s
+}
+
+// fromDaemon reports whether neither a file nor a cluster is named.
+func (s *sourceFlags) fromDaemon() bool {
+	return s.snapshot == "" && s.configFile == "" && s.kafka == kafkaFlags{}
+}
+
+// read returns the cluster, and the settings that a daemon would have here.
+func (s *sourceFlags) read(cmd *cobra.Command) (*model.Cluster, *config.Config, error) {
+	serving, settings, err := configured(s.configFile)
+	if err != nil {
+		return nil, nil, err
+	}
+	var cluster *model.Cluster
+	switch {
+	case s.snapshot != "":
+		cluster, err = readSnapshot(s.snapshot)
+	case s.fromDaemon():
+		var data bytes.Buffer
+		if err = s.daemon.call(func(daemon v1.BalancerServiceClient) error { return streamSnapshot(cmd.Context(), daemon, &data) }); err == nil {
+			cluster, err = model.ParseSnapshot(data.Bytes())
+		}
+	default:
+		cluster, err = observeOnce(cmd, s.kafka.orElse(serving.kafka), settings.Observe)
+	}
+	return cluster, settings, err
+}
+
+func readSnapshot(path string) (*model.Cluster, error) {
+	data, err := text.Read(path, model.MaxSnapshotBytes)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := model.ParseSnapshot(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return cluster, nil
+}
+
+func observeOnce(cmd *cobra.Command, flags kafkaFlags, options observe.Options) (*model.Cluster, error) {
+	kafka, err := flags.connect()
+	if err != nil {
+		return nil, err
+	}
+	defer kafka.Close()
+	options.MetricsURL, options.Log = flags.metricsURL, newLog(cmd.ErrOrStderr(), textLogs, slog.LevelWarn)
+	return observe.Once(cmd.Context(), kafka, options)
+}
+
+func streamSnapshot(ctx context.Context, daemon v1.BalancerServiceClient, to io.Writer) error {
+	stream, err := daemon.GetSnapshot(ctx, &v1.GetSnapshotRequest{})
+	for err == nil {
+		var part *v1.GetSnapshotResponse
+		if part, err = stream.Recv(); err == nil {
+			_, err = to.Write(part.GetJson())
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
