@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -71,6 +72,9 @@ func Run(ctx context.Context, options Options, daemon grpc.ClientConnInterface) 
 	}
 	if err := metrics.CheckURL(cmp.Or(s.MetricsURL, DefaultMetricsURL)); err != nil {
 		return err
+	}
+	if !(s.Cores >= 0 && s.Cores < 1e6) {
+		return fmt.Errorf("%g is not a number of cores", s.Cores)
 	}
 	s.latest = s.survey(s.host.findBroker(s.BrokerConfig))
 	var watching sync.WaitGroup

@@ -35,7 +35,7 @@ func (h *Hottest) raise(other Hottest) {
 
 func (s *sizer) failures() []Failures {
 	all := []Failures{}
-	for _, d := range []model.Dimension{model.CPU, model.NetworkIn, model.NetworkOut} {
+	for _, d := range trafficDimensions {
 		if s.known(d) {
 			all = append(all, Failures{Dimension: d, AllUp: s.hottest(s.loads, d, "", nil)})
 		}

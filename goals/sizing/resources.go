@@ -58,13 +58,14 @@ func (s *sizer) measure(r *Resource) {
 		}
 	}
 	r.Period = periodName(s.cluster, busiest)
-	for t, p := range s.cluster.Partitions {
-		switch d {
-		case model.Replicas:
-		case model.Disk:
-			r.PerDay += t.Growth.LocalBytesPerDay * float64(len(p.Replicas)) / float64(len(t.Partitions))
-		default:
-			r.PerDay += t.Growth.TrafficPerDay * wholeLoad(p, busiest)[d]
+	for i := range s.cluster.Topics {
+		t := &s.cluster.Topics[i]
+		if d == model.Disk {
+			r.PerDay += diskPerDay(t)
+		} else if d != model.Replicas {
+			for j := range t.Partitions {
+				r.PerDay += t.Growth.TrafficPerDay * wholeLoad(&t.Partitions[j], busiest)[d]
+			}
 		}
 	}
 	if r.Used >= r.Limit {

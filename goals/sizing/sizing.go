@@ -38,7 +38,6 @@ type Report struct {
 	Failures    []Failures   `json:"failures"`
 	Replacement Replacement  `json:"replacement"`
 	Heaviest    []TopicLoad  `json:"heaviestTopics"`
-	Largest     []TopicLoad  `json:"largestTopics"`
 	Growing     []TopicLoad  `json:"growingTopics"`
 	Splits      []TopicSplit `json:"topicsToSplit"`
 }
@@ -61,11 +60,13 @@ func Assess(ctx context.Context, c *model.Cluster, options Options) (*Report, er
 	s := sizer{Options: options, cluster: c, loads: loadsOf(c)}
 	report := &Report{Periods: c.Periods, Failures: s.failures(), Replacement: s.replacement(), Splits: s.splits()}
 	report.Resources, report.NotCounted = s.resources()
-	report.Heaviest, report.Largest, report.Growing = s.rankTopics()
+	report.Heaviest, report.Growing = s.rankTopics()
 	var err error
 	report.Brokers, err = s.count(ctx, report.Resources)
 	return report, err
 }
+
+var trafficDimensions = []model.Dimension{model.CPU, model.NetworkIn, model.NetworkOut}
 
 type sizer struct {
 	Options

@@ -11,64 +11,55 @@ import (
 // ranked is the length of each list of topics.
 const ranked = 5
 
-// TopicLoad is what a topic puts on the whole cluster, replication included, each figure at its own peak.
+// TopicLoad is what a topic puts on the whole cluster, replication included, with each partition at its own peak.
 type TopicLoad struct {
-	Topic          string  `json:"topic"`
-	DiskBytes      float64 `json:"diskBytes"`
-	RemoteBytes    float64 `json:"remoteBytes,omitempty"`
-	CPU            float64 `json:"cpu"`
-	BytesInPerSec  float64 `json:"bytesInPerSec"`
-	BytesOutPerSec float64 `json:"bytesOutPerSec"`
-	// DiskBytesPerDay and TrafficPerDay are its growth; the second is a share of its traffic.
+	model.TopicLoad
 	DiskBytesPerDay float64 `json:"diskBytesPerDay,omitempty"`
-	TrafficPerDay   float64 `json:"trafficPerDay,omitempty"`
-}
+	TrafficPerDay   float64 `json:"trafficPerDay,omitempty"` // as a share of its traffic
 
-func (s *sizer) topicLoad(t *model.Topic) TopicLoad {
-	load := TopicLoad{Topic: t.Name, TrafficPerDay: t.Growth.TrafficPerDay}
-	for period := range periodsOf(s.cluster) {
-		var sum model.Load
-		for i := range t.Partitions {
-			sum.Add(wholeLoad(&t.Partitions[i], period))
-		}
-		load.DiskBytes, load.CPU = sum[model.Disk], max(load.CPU, sum[model.CPU])
-		load.BytesInPerSec, load.BytesOutPerSec = max(load.BytesInPerSec, sum[model.NetworkIn]), max(load.BytesOutPerSec, sum[model.NetworkOut])
-	}
-	for _, p := range t.Partitions {
-		load.RemoteBytes += p.RemoteBytes
-		load.DiskBytesPerDay += t.Growth.LocalBytesPerDay * float64(len(p.Replicas)) / float64(len(t.Partitions))
-	}
-	return load
+	gain float64 // what it adds in a day, as a share of the cluster's total
 }
 
 // rankTopics ranks by the greatest share that a topic has, or gains in a day, of any of the cluster's totals.
-func (s *sizer) rankTopics() (heaviest, largest, growing []TopicLoad) {
-	var (
-		all   []TopicLoad
-		total TopicLoad
-	)
-	for i := range s.cluster.Topics {
-		load := s.topicLoad(&s.cluster.Topics[i])
-		all = append(all, load)
-		total.DiskBytes += load.DiskBytes
-		total.CPU += load.CPU
-		total.BytesInPerSec += load.BytesInPerSec
-		total.BytesOutPerSec += load.BytesOutPerSec
+func (s *sizer) rankTopics() (heaviest, growing []TopicLoad) {
+	atPeak := s.cluster.Clone()
+	for _, p := range atPeak.Partitions {
+		for _, peak := range p.Peaks {
+			p.BytesInPerSec, p.BytesOutPerSec = max(p.BytesInPerSec, peak.BytesInPerSec), max(p.BytesOutPerSec, peak.BytesOutPerSec)
+			p.ReplicaBytesOutPerSec = max(p.ReplicaBytesOutPerSec, peak.ReplicaBytesOutPerSec)
+			p.LeaderCPU, p.FollowerCPU = max(p.LeaderCPU, peak.LeaderCPU), max(p.FollowerCPU, peak.FollowerCPU)
+		}
 	}
-	share := func(part, whole float64) float64 { return part / max(whole, 1e-9) }
-	traffic := func(t TopicLoad) float64 {
-		return max(share(t.CPU, total.CPU), share(t.BytesInPerSec, total.BytesInPerSec), share(t.BytesOutPerSec, total.BytesOutPerSec))
+	all := atPeak.HeaviestTopics(len(atPeak.Topics))
+	var total model.Load
+	for _, t := range all {
+		total.Add(t.Load)
 	}
-	growth := func(t TopicLoad) float64 {
-		return max(share(t.DiskBytesPerDay, total.DiskBytes), t.TrafficPerDay*traffic(t))
+	heaviest, growing = []TopicLoad{}, []TopicLoad{}
+	for _, weighed := range all {
+		t := atPeak.Topic(weighed.Name)
+		load := TopicLoad{TopicLoad: weighed, DiskBytesPerDay: diskPerDay(t), TrafficPerDay: t.Growth.TrafficPerDay}
+		load.gain = load.DiskBytesPerDay / max(total[model.Disk], 1)
+		for _, d := range trafficDimensions {
+			load.gain = max(load.gain, load.TrafficPerDay*load.Load[d]/max(total[d], 1e-9))
+		}
+		if load.Share > 0 && len(heaviest) < ranked {
+			heaviest = append(heaviest, load)
+		}
+		if load.gain > 0 {
+			growing = append(growing, load)
+		}
 	}
-	return top(all, traffic), top(all, func(t TopicLoad) float64 { return t.DiskBytes }), top(all, growth)
+	slices.SortStableFunc(growing, func(a, b TopicLoad) int { return cmp.Compare(b.gain, a.gain) })
+	return heaviest, growing[:min(ranked, len(growing))]
 }
 
-func top(all []TopicLoad, by func(TopicLoad) float64) []TopicLoad {
-	some := slices.DeleteFunc(append([]TopicLoad{}, all...), func(t TopicLoad) bool { return by(t) <= 0 })
-	slices.SortStableFunc(some, func(a, b TopicLoad) int { return cmp.Compare(by(b), by(a)) })
-	return some[:min(ranked, len(some))]
+// diskPerDay is the growth of all the topic's replicas.
+func diskPerDay(t *model.Topic) (bytes float64) {
+	for _, p := range t.Partitions {
+		bytes += t.Growth.LocalBytesPerDay * float64(len(p.Replicas)) / float64(len(t.Partitions))
+	}
+	return bytes
 }
 
 // TopicSplit is a topic with a partition that takes too much at its peak.

@@ -91,7 +91,7 @@ func (e *Estimator) Update(now time.Time, c *model.Cluster, readings Readings) {
 		states := e.topics[t.Name].partitions
 		for j := range offsets {
 			states[j].log.add(&t.Partitions[j], offsets[j])
-			e.rated = e.rated || states[j].log.in.known
+			e.rated = e.rated || states[j].log.in.known()
 		}
 	}
 	e.takeReports(c, readings.Reports)

@@ -4,37 +4,43 @@ import "math"
 
 const (
 	levelMemory = 5 * 60 // seconds
-	// A sample is a surprise if it is off by more than shiftShare of the level and shiftSpreads times the usual deviation.
-	shiftShare   = 0.1
-	shiftSpreads = 3
+	// A sample is a surprise if it is off by more than surpriseShare of the level and surpriseSpreads times the usual deviation.
+	surpriseShare   = 0.1
+	surpriseSpreads = 3
+	// A surprise becomes a shift once samples within shiftAgreement of each other have borne it out for shiftEvidence seconds.
+	shiftAgreement = 0.15
+	shiftEvidence  = 29
 )
 
-// level follows a rate. It is the mean of the last few minutes, so that noise and bursts do not move it, but two
-// surprises in a row on the same side are a shift, and it starts again from there.
+// level follows a rate. It is the mean of the last few minutes, so that noise and bursts do not move it, but when
+// the rate shifts and stays there, it starts again from the new one.
 type level struct {
 	mean, spread float64
-	weight       float32 // seconds
-	surprise     int8    // the side of the last sample, if that was one
-	known        bool
+	seen         memory
+	// surprise is the mean of the samples since the last surprise, for as long as they agree with it.
+	surprise    float64
+	surpriseFor memory
 }
 
+func (l *level) known() bool { return l.seen > 0 }
+
 func (l *level) add(sample, seconds float64) {
-	if !l.known || l.weight == 0 {
-		*l = level{mean: sample, spread: l.spread, weight: float32(seconds), known: true}
-		return
+	deviation, fromSurprise := math.Abs(sample-l.mean), math.Abs(sample-l.surprise)
+	if !l.known() {
+		deviation = 0
 	}
-	deviation, side := math.Abs(sample-l.mean), int8(0)
-	if deviation > max(shiftShare*l.mean, shiftSpreads*l.spread) {
-		side = int8(math.Copysign(1, sample-l.mean))
+	agrees := l.surpriseFor > 0 && fromSurprise <= min(deviation/2, shiftAgreement*max(sample, l.surprise))
+	if !agrees {
+		l.surpriseFor = 0
 	}
-	l.spread += (deviation - l.spread) * min(1, seconds/levelMemory)
-	if side != 0 && side == l.surprise {
-		l.mean, l.weight = sample, 0 // this sample may straddle the shift, so the next replaces it
-		return
+	if agrees || deviation > max(surpriseShare*l.mean, surpriseSpreads*l.spread) {
+		approach(&l.surprise, sample, l.surpriseFor.admit(seconds, levelMemory))
 	}
-	weight := memory(l.weight)
-	l.mean += (sample - l.mean) * weight.admit(seconds, levelMemory)
-	l.weight, l.surprise = float32(weight), side
+	approach(&l.spread, deviation, min(1, seconds/levelMemory))
+	approach(&l.mean, sample, l.seen.admit(seconds, levelMemory))
+	if agrees && l.surpriseFor >= shiftEvidence {
+		l.mean, l.seen, l.surpriseFor = l.surprise, l.surpriseFor, 0
+	}
 }
 
 // memory is the seconds of samples that stand behind a running mean.

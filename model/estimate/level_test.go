@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestALevelFollowsAShiftWithinThreeSamples(t *testing.T) {
+func TestALevelFollowsAShiftWithinNinetySeconds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		from, to := rapid.Float64Range(0, 1e9).Draw(t, "from"), rapid.Float64Range(1, 1e9).Draw(t, "to")
 		seconds, straddle := rapid.Float64Range(5, 30).Draw(t, "seconds"), rapid.Float64Range(0, 1).Draw(t, "straddle")
@@ -17,7 +17,7 @@ func TestALevelFollowsAShiftWithinThreeSamples(t *testing.T) {
 			l.add(from, seconds)
 		}
 		l.add(from+straddle*(to-from), seconds)
-		for range 3 {
+		for range int(90 / seconds) {
 			l.add(to, seconds)
 		}
 		if math.Abs(l.mean-to) > 0.12*max(to, l.mean) {

@@ -121,7 +121,7 @@ func (a *account) count(p *model.Partition, state *partition) {
 	h.ledIn += state.log.in.mean
 	h.ledReplicas += state.weight() * replicas
 	h.remoteOffsets += state.log.remoteOffsets()
-	h.Interrupted = h.Interrupted || !state.log.in.known && state.log.last.End > 0 // too new to have a weight
+	h.Interrupted = h.Interrupted || !state.log.in.known() && state.log.last.End > 0 // too new to have a weight
 }
 
 // settle decides whether a broker's rates for the topic can be used, and counts them into its work.
