@@ -55,7 +55,7 @@ func sizeCommand() *cobra.Command {
 			if err != nil {
 				return usageErrorf("%w", err)
 			}
-			return printSizing(cmd, *output, storage, func(page *show.Page) { showStorage(page, workload, storage) })
+			return printSizing(cmd, *output, storage, func(page *show.Page) { page.Storage(workload, storage) })
 		}
 		if !(options.PartitionBytesPerSec > 0 && options.PartitionMessagesPerSec >= 1) {
 			return usageErrorf("--partition-rate and --partition-messages must be above zero")
@@ -75,7 +75,7 @@ func sizeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printSizing(cmd, *output, report, func(page *show.Page) { showSizing(page, report) })
+		return printSizing(cmd, *output, report, func(page *show.Page) { page.Sizing(report) })
 	}
 	return cmd
 }
