@@ -26,6 +26,8 @@ const (
 	longestPause                     = time.Minute
 )
 
+const lockPatience = 10 * time.Second
+
 // Observer shows the cluster as it is now, and what its history tells.
 type Observer interface {
 	Observe(context.Context) (*model.Cluster, error)
@@ -40,6 +42,8 @@ type Lock interface {
 	Keep(context.Context)
 	// Check returns nil while this daemon may act, and otherwise says why it may not.
 	Check() error
+	// Taken reports whether another daemon is known to hold the lock.
+	Taken() bool
 }
 
 // Settings is what can be changed while the daemon runs.
@@ -134,6 +138,7 @@ func (b *Balancer) Run(ctx context.Context) {
 		keeper.Go(func() { b.lock.Keep(keeping) })
 		defer keeper.Wait()
 		defer release()
+		b.awaitLock(ctx)
 	}
 	for ctx.Err() == nil {
 		b.Pass(ctx)
@@ -142,6 +147,20 @@ func (b *Balancer) Run(ctx context.Context) {
 		case <-b.wake:
 		case <-time.After(b.Status().pause()):
 		}
+	}
+}
+
+// awaitLock keeps commands waiting for the few seconds that it takes to learn who has the lock.
+func (b *Balancer) awaitLock(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	_, done, err := b.turns.take(ctx)
+	if err != nil {
+		return
+	}
+	defer done()
+	for b.lock.Check() != nil && !b.lock.Taken() && ctx.Err() == nil {
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 

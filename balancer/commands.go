@@ -13,30 +13,32 @@ import (
 	"evenkeel/model/units"
 )
 
-// PlanRequest asks for a dry run. The daemon supplies the request's Settings.
-type PlanRequest struct {
-	search.Request
-	Tolerance *float64 // for every goal, in place of the configured ones
-}
-
 // Snapshot returns the cluster as it is now, with dead and leaving brokers marked. It must not be changed.
 func (b *Balancer) Snapshot(ctx context.Context) (*model.Cluster, error) {
-	for {
-		// However many ask, they cannot keep the brokers busy.
-		if s := b.Status(); s.Cluster != nil && b.now().Sub(s.ObservedAt) < max(runningPause, runningPauseFactor*s.LookTime) {
-			return s.Cluster, nil
-		}
+	for !b.seenJustNow() {
 		yielding, done, err := b.turns.take(ctx)
 		if err != nil {
 			return nil, err
 		}
-		err = b.look(yielding)
-		s, interrupted := b.publish(), yielding.Err() != nil && ctx.Err() == nil
+		if !b.seenJustNow() {
+			err = b.look(yielding)
+			b.publish()
+		}
+		interrupted := yielding.Err() != nil && ctx.Err() == nil
 		done()
-		if !interrupted {
-			return s.Cluster, err
+		if err == nil {
+			break
+		} else if !interrupted {
+			return nil, err
 		}
 	}
+	return b.Status().Cluster, nil
+}
+
+// seenJustNow keeps those who ask for snapshots, however many they are, from keeping the brokers busy.
+func (b *Balancer) seenJustNow() bool {
+	s := b.Status()
+	return s.Cluster != nil && b.now().Sub(s.ObservedAt) < max(runningPause, runningPauseFactor*s.LookTime)
 }
 
 // Plan makes a plan, free of the limits on unasked work, and keeps it under an id. It changes nothing in Kafka.
@@ -45,11 +47,7 @@ func (b *Balancer) Plan(ctx context.Context, by string, request PlanRequest) (*s
 	if err != nil {
 		return nil, err
 	}
-	request.Settings = b.Status().goals
-	if request.Tolerance != nil {
-		request.Settings.Tolerance, request.Settings.Tolerances = *request.Tolerance, nil
-	}
-	plan, err := search.Plan(ctx, c, request.Request)
+	plan, err := search.Plan(ctx, c, request.With(b.Status().goals))
 	if err != nil {
 		return nil, err
 	}
@@ -218,10 +216,11 @@ func (b *Balancer) Reload(ctx context.Context, settings Settings) error {
 	})
 }
 
-// order gives an operator's order, which a standby would only seem to take, and records it.
+// order gives an operator's order and records it. A standby would only seem to take it, and refuses. A daemon that has
+// merely lost touch with Kafka takes it, so that it can be paused before the cluster is back.
 func (b *Balancer) order(ctx context.Context, by, summary string, give func() error) error {
 	return b.command(ctx, func() error {
-		if err := b.mayAct(); err != nil && !b.dryRun {
+		if err := b.mayAct(); err != nil && !b.dryRun && b.lock.Taken() {
 			return err
 		}
 		if err := give(); err != nil {

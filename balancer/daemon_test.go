@@ -14,9 +14,13 @@ import (
 func monday() time.Time { return time.Date(2030, time.March, 4, 0, 0, 0, 0, time.UTC) }
 
 // fakeLock is held unless it has a refusal.
-type fakeLock struct{ refusal error }
+type fakeLock struct {
+	refusal error
+	taken   bool
+}
 
 func (l *fakeLock) Keep(ctx context.Context) { <-ctx.Done() }
+func (l *fakeLock) Taken() bool              { return l.taken }
 func (l *fakeLock) Check() error             { return l.refusal }
 
 // daemon is the real loop, policy, search, executor and store, on a fake cluster and its clock.

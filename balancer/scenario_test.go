@@ -171,9 +171,11 @@ func (s *story) controlDaemon(verb string) {
 	case "kill":
 		s.kill()
 	case "standby":
-		s.lock.refusal = errors.New("the daemon elsewhere holds the lock")
+		s.lock = fakeLock{errors.New("the daemon elsewhere holds the lock"), true}
+	case "lapses":
+		s.lock = fakeLock{refusal: errors.New("cannot get the lock")}
 	case "locks":
-		s.lock.refusal = nil
+		s.lock = fakeLock{}
 	default:
 		panic("the daemon cannot " + verb)
 	}
@@ -218,6 +220,9 @@ func (s *story) befall(verb string, words []string) {
 			})
 			f.c.Broker(id).Dirs = []model.LogDir{{Path: "/data", Failed: true}}
 		})
+	case "lag": // one replica, for good
+		_, p := f.c.Partition(partitionKey(words[0]))
+		p.State = led(&model.State{Leader: p.Leader(), ISR: model.Without(p.State.ISR, brokerIDs(words[1]))})
 	case "reassign": // by someone else
 		f.Reassign(s.t.Context(), []model.Retarget{{PartitionKey: partitionKey(words[0]), To: brokerIDs(words[1])}})
 		f.copying[partitionKey(words[0])].hangs = slices.Contains(words, "hangs")

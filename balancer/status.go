@@ -67,6 +67,9 @@ func (b *Balancer) publish() *Status {
 		s.Alerts = append(s.Alerts, s.Verdict.Detail)
 	} else if barred != nil && !b.dryRun && b.situation != nil {
 		s.Verdict, s.Waiting = policy.Verdict{Outcome: policy.Standby, Detail: barred.Error()}, nil
+		if !b.lock.Taken() { // so no daemon at all may be looking after the cluster
+			s.Alerts = append(s.Alerts, s.Verdict.Detail)
+		}
 	}
 	for _, v := range s.Waiting {
 		if v.Alert() {

@@ -241,7 +241,11 @@ func (w *world) repeats() (twice, back int) {
 }
 
 func (w *world) report() {
-	w.t.Log("\n" + w.history(store.Query{}))
+	w.t.Cleanup(func() {
+		if w.t.Failed() {
+			w.t.Log("\n" + w.history(store.Query{}))
+		}
+	})
 	held, partitions := 0.0, 0
 	for _, p := range w.kafka.c.Partitions {
 		held, partitions = held+p.LocalBytes*float64(len(p.Replicas)), partitions+1
@@ -268,7 +272,7 @@ func TestFourWeeks(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes about a minute")
 	}
-	for _, seed := range weekSeeds() {
+	for seed := uint64(1); seed <= weekSeeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { fourWeeks(newWorld(t, seed, true)) })
 	}
 }
@@ -295,7 +299,7 @@ func fourWeeks(w *world) {
 		21: w.boot,
 		23: func() { mustNotCopy("the second rolling restart", w.rollingRestart) },
 	}
-	w.excused = w.kafka.start.Add(day + mend) // the cluster starts uneven, and the daemon without history
+	w.excused = w.kafka.start.Add(day) // the cluster starts uneven, and the daemon without history
 	for d := range 28 {
 		w.until(time.Duration(d)*day + 9*time.Hour)
 		w.addTopic(20e6 * math.Exp(w.random.NormFloat64()))
@@ -322,11 +326,11 @@ func TestSteadyClusterCopiesNothingAfterItsFirstDay(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes a quarter of a minute")
 	}
-	for _, seed := range weekSeeds() {
+	for seed := uint64(1); seed <= weekSeeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := newWorld(t, seed, false)
-			w.excused = w.kafka.start.Add(day + 3*time.Hour)
-			w.until(day + 3*time.Hour)
+			w.excused = w.kafka.start.Add(day)
+			w.until(day)
 			early := w.kafka.copied
 			w.until(8 * day)
 			w.report()
@@ -336,5 +340,3 @@ func TestSteadyClusterCopiesNothingAfterItsFirstDay(t *testing.T) {
 		})
 	}
 }
-
-func weekSeeds() []uint64 { return []uint64{1} }

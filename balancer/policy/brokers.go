@@ -14,6 +14,8 @@ import (
 const (
 	// watchedGap is the longest time between two passes that counts as watched.
 	watchedGap = 5 * time.Minute
+	// catchUpLimit is when the last few replicas that are behind count as broken, and no longer hold up all else.
+	catchUpLimit = 12 * time.Hour
 	// outageShare of the brokers down at once is an outage, provided that it is more than one.
 	outageShare = 0.2
 	// emptyShare of the mean bytes counts as empty: Kafka gives a new broker new partitions at once.
@@ -27,7 +29,7 @@ func (s *State) followBrokers(x *Situation, run *Run) (news []string) {
 		b := &x.Cluster.Brokers[i]
 		m := s.Brokers[b.ID]
 		if m == nil {
-			m = &Broker{CatchingUp: true}
+			m = &Broker{CatchingUp: true, UpSince: x.Now}
 			s.Brokers[b.ID] = m
 			// Whether an empty broker is new or was drained before the first start cannot be known. It is more often new.
 			if !firstSight || x.nearlyEmpty(i) {
@@ -60,6 +62,10 @@ func (s *State) followBrokers(x *Situation, run *Run) (news []string) {
 			m.Emptied, m.Wants = true, WantsNothing
 			news = append(news, fmt.Sprintf("broker %d was drained by someone else, and is left empty until it is restored", b.ID))
 		}
+		if m.Emptied && float64(held.replicas) > x.mean(func(h holding) float64 { return float64(h.replicas) })/2 {
+			m.Emptied = false
+			news = append(news, fmt.Sprintf("broker %d was filled again by someone else", b.ID))
+		}
 		if x.unsettled == "" && held.replicas > 0 && !m.Dead && m.CatchingUp {
 			x.unsettled, s.LastUnsettled = fmt.Sprintf("broker %d is catching up", b.ID), x.Now
 			if b.Down {
@@ -71,16 +77,19 @@ func (s *State) followBrokers(x *Situation, run *Run) (news []string) {
 }
 
 func (x *Situation) nearlyEmpty(i int) bool {
-	total := 0.0
+	return x.holdings[i].replicas == 0 || x.holdings[i].bytes < emptyShare*x.mean(func(h holding) float64 { return h.bytes })
+}
+
+func (x *Situation) mean(of func(holding) float64) (mean float64) {
 	for _, held := range x.holdings {
-		total += held.bytes
+		mean += of(held) / float64(len(x.holdings))
 	}
-	return x.holdings[i].replicas == 0 || x.holdings[i].bytes < emptyShare*total/float64(len(x.holdings))
+	return mean
 }
 
 func (s *State) stayUp(x *Situation, m *Broker, held holding) (happened string) {
 	if !m.DownSince.IsZero() {
-		happened = "is back after " + units.Duration(x.Now.Sub(m.DownSince))
+		m.UpSince, happened = x.Now, "is back after "+units.Duration(x.Now.Sub(m.DownSince))
 		if m.Dead {
 			m.Wants = WantsReplicas
 		}
@@ -90,7 +99,10 @@ func (s *State) stayUp(x *Situation, m *Broker, held holding) (happened string) 
 	}
 	m.DownSince, m.DownFor, m.Dead, m.Fenced = time.Time{}, 0, false, false
 	// A restart between two passes shows only in that most of the broker's replicas are behind.
-	m.CatchingUp = held.lagging > 0 && (m.CatchingUp || 2*held.lagging > held.replicas)
+	if 2*held.lagging > held.replicas && !m.CatchingUp {
+		m.CatchingUp, m.UpSince = true, x.Now
+	}
+	m.CatchingUp = m.CatchingUp && held.lagging > 0 && (x.Now.Sub(m.UpSince) < catchUpLimit || 2*held.lagging > held.replicas)
 	return happened
 }
 

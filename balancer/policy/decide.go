@@ -16,7 +16,8 @@ const (
 	// confirmFailure is how long a failed disk must show before its replicas are rebuilt.
 	confirmFailure = time.Minute
 	// freshReadings is how long after a run the readings of load still tell of the cluster before it.
-	freshReadings = 2 * time.Minute
+	freshReadings    = 2 * time.Minute
+	awaitingReadings = "waiting for fresh readings after the last run"
 )
 
 // Triggers lists those that have a mode, in order of priority.
@@ -157,13 +158,18 @@ func (s *State) ripens(x *Situation, trigger Trigger) (time.Time, string) {
 		if !slices.ContainsFunc(x.Brokers, func(b BrokerStatus) bool { return b.Health == Dead }) {
 			return since.Add(min(confirmFailure, x.Settings.DeadAfter)), "making sure that it has failed"
 		}
+	case DiskFull: // a replica that has left takes a minute to be deleted
+		return fresh, awaitingReadings
 	case Join:
+		if !slices.ContainsFunc(s.subjects(x, Join), func(id model.BrokerID) bool { return s.Brokers[id].Wants != WantsTopUp }) {
+			return fresh, awaitingReadings
+		}
 		return s.LastJoin.Add(x.Settings.JoinWait), "waiting for more brokers to join"
 	case Overload, Imbalance:
 		if sustained := since.Add(x.Settings.Sustained); sustained.After(fresh) {
 			return sustained, "it has yet to last " + units.Duration(x.Settings.Sustained)
 		}
-		return fresh, "waiting for fresh readings after the last run"
+		return fresh, awaitingReadings
 	}
 	return time.Time{}, ""
 }

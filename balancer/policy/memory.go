@@ -36,6 +36,7 @@ type Broker struct {
 	Dead       bool          `json:"dead,omitempty"`
 	Fenced     bool          `json:"fenced,omitempty"` // listed as down with no replica, so its going means that it was unregistered
 	CatchingUp bool          `json:"catchingUp,omitempty"`
+	UpSince    time.Time     `json:"upSince,omitzero"`
 
 	Removal  *Order `json:"removal,omitempty"`
 	Demotion *Order `json:"demotion,omitempty"`

@@ -15,7 +15,11 @@ import (
 )
 
 const (
-	plansBucket  = "plans"
+	// Proposals are kept apart, so that no number of dry runs pushes out one that is waiting.
+	plansBucket     = "plans"
+	proposalsBucket = "proposals"
+	proposalPrefix  = "p"
+
 	keptPlans    = 100
 	keptPlanSize = 128 << 20
 )
@@ -42,27 +46,35 @@ type Purpose struct {
 
 // AddPlan gives the plan an id and keeps it, in place of the oldest if there are many.
 func (s *Store) AddPlan(plan *Plan) error {
+	bucket, prefix := plansBucket, ""
+	if plan.By == "" {
+		bucket, prefix = proposalsBucket, proposalPrefix
+	}
 	return s.db.Update(func(tx *bbolt.Tx) error {
-		number, err := nextNumber(tx, plansBucket)
+		number, err := nextNumber(tx, bucket)
 		if err != nil {
 			return err
 		}
 		// The random part keeps an id that was meant for another daemon from naming a plan here.
-		plan.ID = fmt.Sprintf("%d-%s", number, strings.ToLower(rand.Text()[:4]))
-		if err := put(tx, plansBucket, numbered(number), plan); err != nil {
+		plan.ID = fmt.Sprintf("%s%d-%s", prefix, number, strings.ToLower(rand.Text()[:4]))
+		if err := put(tx, bucket, numbered(number), plan); err != nil {
 			return err
 		}
-		return prune(tx, plansBucket, keptPlans, keptPlanSize)
+		return prune(tx, bucket, keptPlans, keptPlanSize)
 	})
 }
 
 // Plan returns the plan with that id.
 func (s *Store) Plan(id string) (*Plan, error) {
 	digits, _, _ := strings.Cut(id, "-")
+	bucket := plansBucket
+	if rest, proposed := strings.CutPrefix(digits, proposalPrefix); proposed {
+		bucket, digits = proposalsBucket, rest
+	}
 	number, _ := strconv.ParseUint(digits, 10, 64) // no plan has the number zero
 	var plan Plan
 	err := s.db.View(func(tx *bbolt.Tx) (err error) {
-		plan, _, err = get[Plan](tx, plansBucket, numbered(number))
+		plan, _, err = get[Plan](tx, bucket, numbered(number))
 		return err
 	})
 	if err == nil && (plan.ID != id || id == "") {

@@ -65,6 +65,13 @@ func (l *Lock) Check() error {
 	return fmt.Errorf("waiting for the lock, consumer group %s", l.group)
 }
 
+// Taken reports whether another daemon is known to hold the lock.
+func (l *Lock) Taken() bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return time.Since(l.confirmed) < lockLease && l.holder.Instance != l.self.Instance || errors.Is(l.trouble, errTwin)
+}
+
 // Keep contends for the lock until ctx ends, and then gives it up.
 func (l *Lock) Keep(ctx context.Context) {
 	defer l.leave(context.WithoutCancel(ctx))

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	maxBytes = 1_000_000
+	maxBytes = 256_000
 	prefix   = "EVENKEEL_"
 )
 
@@ -69,6 +69,25 @@ func (c *Config) SetFlags(flags *pflag.FlagSet) error {
 		}
 	}
 	return nil
+}
+
+// NeedsRestart names the keys that differ from those that the daemon started with, and that it reads only then.
+func (c *Config) NeedsRestart(started *Config) (names []string) {
+	both := maps.Clone(c.flags)
+	maps.Copy(both, started.flags)
+	for _, name := range slices.Sorted(maps.Keys(both)) {
+		was, _ := started.flags[name].texts() // a mistake differs too
+		if is, _ := c.flags[name].texts(); !slices.Equal(is, was) {
+			names = append(names, name)
+		}
+	}
+	if c.Observe.Capacity != started.Observe.Capacity || !maps.Equal(c.Observe.BrokerCapacity, started.Observe.BrokerCapacity) {
+		names = append(names, "capacity")
+	}
+	if c.Observe.MetricsInterval != started.Observe.MetricsInterval {
+		names = append(names, "metrics-interval")
+	}
+	return names
 }
 
 // setVariables passes over names that are unlike any key's: Kubernetes sets some for a service called evenkeel.

@@ -7,7 +7,9 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 )
 
 // value is a piece of YAML, or a variable's content, that knows where it was written.
@@ -20,7 +22,11 @@ type value struct {
 }
 
 func parseFile(path string, data []byte) (value, error) {
-	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(string(data), "\r\n", "\n")), 0)
+	tokens := lexer.Tokenize(strings.ReplaceAll(string(data), "\r\n", "\n"))
+	if line := tooDeep(tokens); line > 0 {
+		return value{}, fmt.Errorf("%s, line %d: it is nested more deeply than any key is", path, line)
+	}
+	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		return value{}, fmt.Errorf("%s, line %d: %s", path, syntax.GetToken().Position.Line, syntax.GetMessage())
 	} else if err != nil {
@@ -36,6 +42,24 @@ func parseFile(path string, data []byte) (value, error) {
 		whole = whole.at(document.Body)
 	}
 	return whole, nil
+}
+
+// tooDeep gives the line at which nesting passes a limit, or zero. The parser's memory grows with the square of the depth.
+func tooDeep(tokens token.Tokens) int {
+	const limit = 200
+	brackets := 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			brackets++
+		case token.SequenceEndType, token.MappingEndType:
+			brackets--
+		}
+		if brackets > limit || t.Type == token.SequenceEntryType && t.Position.Column > limit {
+			return t.Position.Line
+		}
+	}
+	return 0
 }
 
 // parseVariable takes the content as it is, unless it is a YAML list or mapping in brackets.
@@ -78,6 +102,8 @@ func (v value) text() (string, error) {
 	switch node := v.node.(type) {
 	case nil:
 		return v.plain, nil
+	case *ast.NullNode:
+		return "", v.errorf("the value is missing")
 	case *ast.LiteralNode:
 		return strings.TrimSpace(node.Value.Value), nil
 	case *ast.AliasNode:

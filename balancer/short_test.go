@@ -1,0 +1,5 @@
+//go:build !long
+
+package balancer_test
+
+const storySeeds, weekSeeds = 8, 1
