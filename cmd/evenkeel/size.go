@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -55,7 +54,7 @@ func sizeCommand() *cobra.Command {
 			if err != nil {
 				return usageErrorf("%w", err)
 			}
-			return printSizing(cmd, *output, storage, func(page *show.Page) { page.Storage(workload, storage) })
+			return printValue(cmd, *output, storage, func(page *show.Page) { page.Storage(workload, storage) })
 		}
 		if !(options.PartitionBytesPerSec > 0 && options.PartitionMessagesPerSec >= 1) {
 			return usageErrorf("--partition-rate and --partition-messages must be above zero")
@@ -75,7 +74,7 @@ func sizeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printSizing(cmd, *output, report, func(page *show.Page) { page.Sizing(report) })
+		return printValue(cmd, *output, report, func(page *show.Page) { page.Sizing(report) })
 	}
 	return cmd
 }
@@ -93,14 +92,4 @@ func checkSizeFlags(cmd *cobra.Command) (err error) {
 		}
 	})
 	return err
-}
-
-func printSizing[T any](cmd *cobra.Command, o output, result T, forPerson func(*show.Page)) error {
-	if o != asJSON {
-		forPerson(show.NewPage(cmd.OutOrStdout()))
-		return nil
-	}
-	encoder := json.NewEncoder(cmd.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(result)
 }

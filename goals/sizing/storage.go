@@ -43,8 +43,8 @@ func (w Workload) Storage() (Storage, error) {
 		return Storage{}, errors.New("replicas and racks must each be from 1 to 5,000")
 	case w.LocalRetention > w.Retention:
 		return Storage{}, errors.New("the local retention cannot be longer than the retention")
-	case w.IngestBytesPerSec*w.Retention.Seconds()*float64(w.Replicas) > 5e18:
-		return Storage{}, errors.New("that is more than 5 EB; check the units of the ingest rate and the retention")
+	case w.IngestBytesPerSec*w.Retention.Seconds()*float64(w.Replicas) > 4e18:
+		return Storage{}, errors.New("that is more than 4 EB; check the units of the ingest rate and the retention")
 	}
 	storage := Storage{Untiered: w.disks(w.Retention)}
 	if w.LocalRetention > 0 {

@@ -46,7 +46,7 @@ func (s *sizer) rankTopics() (heaviest, growing []TopicLoad) {
 		if load.Share > 0 && len(heaviest) < ranked {
 			heaviest = append(heaviest, load)
 		}
-		if load.gain > 0 {
+		if load.gain > 0 && s.GrowthPerDay == 0 { // growth that is assumed is the same for all
 			growing = append(growing, load)
 		}
 	}

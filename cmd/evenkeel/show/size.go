@@ -53,10 +53,10 @@ func (p *Page) Sizing(r *sizing.Report) {
 	var failures [][]Cell
 	for _, f := range r.Failures {
 		failures = append(failures, failureRow(f.Dimension, "nothing", f.AllUp))
-		if f.Broker.Lost != "" {
+		if f.Broker.Load > f.AllUp.Load || f.Broker.Share > f.AllUp.Share {
 			failures = append(failures, failureRow(f.Dimension, "broker "+f.Broker.Lost, f.Broker))
 		}
-		if f.Rack.Lost != "" {
+		if f.Rack.Load > f.AllUp.Load || f.Rack.Share > f.AllUp.Share {
 			failures = append(failures, failureRow(f.Dimension, "rack "+f.Rack.Lost, f.Rack))
 		}
 	}
@@ -79,7 +79,10 @@ func (p *Page) brokerCount(r *sizing.Report) {
 			setBy = fmt.Sprintf("The totals would fit on %d (set by %s), but no plan for fewer was found", b.AtLeast, b.SetBy)
 		}
 		proof := "Every broker is within its limits without any move"
-		if b.Proof != (model.Cost{}) {
+		if b.Proof.LeaderChanges > 0 {
+			proof = fmt.Sprintf("A plan that changes %s keeps every broker within its limits", units.Count(b.Proof.LeaderChanges, "leader"))
+		}
+		if b.Proof.ReplicaMoves > 0 {
 			proof = fmt.Sprintf("A plan that moves %s (%s) keeps every broker within its limits", units.Count(b.Proof.ReplicaMoves, "replica"), units.Bytes(b.Proof.Bytes))
 		}
 		p.Line(Plain, "%s. %s.", setBy, proof)
