@@ -63,7 +63,9 @@ func killedBroker(b *bed) {
 	producer := b.produce("crash", 2e5)
 	b.must(b.cluster.Kill(4))
 	killed := b.cluster.Now()
-	b.becomes("crash", "[4 1 2] leader 4 isr [1 2 4]")
+	if b.becomes("crash", "[4 1 2] leader 4 isr [1 2 4]"); !b.listed(4) {
+		b.Error("it has left the metadata at once")
+	}
 	b.becomes("crash", "[4 1 2] leader 1 isr [1 2] offline [4]")
 	b.within("seconds until it is fenced", b.cluster.Now().Sub(killed).Seconds(), 3, 15)
 	before := producer.Acknowledged()

@@ -158,7 +158,7 @@ func (c *Cluster) Overrides() map[string]string {
 
 func (c *Cluster) static(key string) string { return cmp.Or(c.Properties[key], brokerDefaults[key]) }
 
-func (c *Cluster) staticNumber(key string) float64 { return number(c.static(key), 1) }
+func (c *Cluster) staticNumber(key string) float64 { return max(1, number(c.static(key), 1)) }
 
 func (c *Cluster) staticDuration(key string, unit time.Duration) time.Duration {
 	return time.Duration(c.staticNumber(key)) * unit
