@@ -20,6 +20,9 @@ func (p *planner) explain(plan *model.Plan) {
 			s.Obstacle, s.Remedy = p.obstacle(s.Goal, plan)
 		}
 	}
+	if p.unfinished {
+		plan.Notes = append(plan.Notes, "Some partitions would have to move twice, past a full or failed disk. Plan again once this plan has run.")
+	}
 	for _, note := range []string{p.tieredOffsetNote(plan.Moves), p.addedNote(), p.racklessNote()} {
 		if note != "" {
 			plan.Notes = append(plan.Notes, note)

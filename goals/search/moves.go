@@ -24,11 +24,11 @@ func arrange(from, brokers []model.BrokerID, first model.BrokerID) []model.Broke
 	return to
 }
 
-// moves writes out the placement, in an order in which it can run. If the hard rules refuse some
-// of it, it returns those items instead.
+// moves writes out the placement, in an order in which it can run. If the hard rules or the budget
+// refuse some of it, it returns those items instead.
 func (s *state) moves(startLoad []float64) (moves []model.Move, refused []int32) {
 	c := s.survey.Cluster
-	itemOf := map[model.PartitionKey]int32{}
+	itemOf, leaderChanges := map[model.PartitionKey]int32{}, 0
 	for i := range int32(len(s.items)) {
 		it := &s.items[i]
 		if it.fixed || !s.moved(i) {
@@ -48,10 +48,13 @@ func (s *state) moves(startLoad []float64) (moves []model.Move, refused []int32)
 		m := c.NewMove(&c.Topics[it.topic], it.partition, arrange(it.partition.Replicas, brokers, first), nil, reason)
 		switch m.Relief = relief; {
 		case slices.Equal(m.From, m.To):
-		case c.CheckMove(&m) != nil:
+		case c.CheckMove(&m) != nil || m.To[0] != m.From[0] && leaderChanges >= s.spend.leaders:
 			refused = append(refused, i)
 		default:
 			moves, itemOf[m.PartitionKey] = append(moves, m), i
+			if m.To[0] != m.From[0] {
+				leaderChanges++
+			}
 		}
 	}
 	limits := s.request.Settings.Limits

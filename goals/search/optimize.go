@@ -13,7 +13,10 @@ const (
 	baseWork    = 400_000
 	workPerItem = 60
 	// attemptsOnceMet bounds the attempts that look for a cheaper way to meet every goal.
-	attemptsOnceMet = 4
+	attemptsOnceMet = 40
+
+	// After plainAttempts, each starts from jolted prices, lest it end where the others did.
+	plainAttempts = 3
 
 	// An attempt gives up after maxSweeps, or after giveUpWork times the work allowed for all attempts.
 	maxSweeps  = 130
@@ -72,10 +75,17 @@ func (o *optimizer) optimize(ctx context.Context) {
 	allowed := baseWork + workPerItem*len(o.items)
 	for attempts := 1; ctx.Err() == nil; attempts++ {
 		o.anneal(ctx, o.work+giveUpWork*allowed, mended)
+		o.thrift = 1
 		o.settle(ctx)
 		o.challenge(best)
 		if o.work+o.work/attempts > allowed || best.score.met() && attempts >= attemptsOnceMet {
 			break
+		}
+		if attempts >= plainAttempts {
+			o.jolt()
+			if !best.score.met() && attempts%2 == 1 {
+				o.thrift = 0 // first find out whether the goals can be met at all
+			}
 		}
 		o.slacken()
 	}
@@ -171,7 +181,11 @@ func (o *optimizer) sweep(ctx context.Context) (changes int) {
 		j := k + o.pick(len(o.order)-k)
 		o.order[k], o.order[j] = o.order[j], o.order[k]
 		run := &o.topics[o.order[k]]
-		for i := run.first; i < run.end; i++ {
+		i := run.first + int32(o.pick(int(run.end-run.first)))
+		for range run.end - run.first {
+			if i++; i == run.end {
+				i = run.first
+			}
 			if o.mode == steered && o.naps[i].dozes() || o.items[i].fixed || o.mode == trimming && !o.moved(i) {
 				continue
 			}

@@ -25,6 +25,7 @@ type piles struct {
 	count   [][pileKinds]int32   // by broker
 	before  [][pileKinds]int32   // the same before the plan
 	touched []int32              // the brokers with a count
+	listed  []bool               // by broker: it is in touched
 	ignores [pileKinds]bool      // the plan does not care
 	guards  [pileKinds]bool      // the plan only keeps it from getting worse
 	excess  []int32              // by topic: the replicas and leaders past the caps
@@ -49,6 +50,7 @@ type pileTotal struct {
 func (s *state) initPiles() {
 	s.piles = piles{
 		topic: -1, count: make([][pileKinds]int32, len(s.brokers)), before: make([][pileKinds]int32, len(s.brokers)),
+		listed: make([]bool, len(s.brokers)),
 		excess: make([]int32, len(s.topics)), tolls: make([][]toll, len(s.topics)), toll: make([][pileKinds]*toll, len(s.brokers)),
 	}
 	for kind, goal := range [pileKinds]model.Goal{model.GoalTopicReplicas, model.GoalTopicLeaders} {
@@ -72,7 +74,7 @@ func (s *state) openTopic(t int32) {
 		return
 	}
 	for _, b := range p.touched {
-		p.count[b], p.before[b] = [pileKinds]int32{}, [pileKinds]int32{}
+		p.count[b], p.before[b], p.listed[b] = [pileKinds]int32{}, [pileKinds]int32{}, false
 	}
 	p.hideTolls()
 	p.topic, p.touched = t, p.touched[:0]
@@ -80,9 +82,8 @@ func (s *state) openTopic(t int32) {
 	for i := s.topics[t].first; i < s.topics[t].end; i++ {
 		it := &s.items[i]
 		for _, b := range s.seatsOf(it) {
-			if p.count[b][replicaPile]++; p.count[b][replicaPile] == 1 {
-				p.touched = append(p.touched, b)
-			}
+			p.touch(b)
+			p.count[b][replicaPile]++
 		}
 		p.count[s.leaders[i]][leaderPile]++
 	}
@@ -92,11 +93,16 @@ func (s *state) openTopic(t int32) {
 	for i := s.topics[t].first; i < s.topics[t].end; i++ {
 		it := &s.items[i]
 		for _, h := range s.homesOf(it) {
-			if p.before[h.broker][replicaPile]++; p.before[h.broker][replicaPile] == 1 && p.count[h.broker][replicaPile] == 0 {
-				p.touched = append(p.touched, h.broker)
-			}
+			p.touch(h.broker)
+			p.before[h.broker][replicaPile]++
 		}
 		p.before[it.homeLeader][leaderPile]++
+	}
+}
+
+func (p *piles) touch(b int32) {
+	if !p.listed[b] {
+		p.listed[b], p.touched = true, append(p.touched, b)
 	}
 }
 
@@ -121,9 +127,7 @@ func (s *state) pileRoom(b int32, kind int) int32 {
 func (s *state) pile(b int32, kind int, sign int32) {
 	was := max(0, -s.pileRoom(b, kind))
 	s.piles.count[b][kind] += sign
-	if sign > 0 {
-		s.piles.touched = append(s.piles.touched, b)
-	}
+	s.piles.touch(b)
 	s.addExcess(kind, max(0, -s.pileRoom(b, kind))-was)
 }
 

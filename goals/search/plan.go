@@ -3,7 +3,6 @@ package search
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"evenkeel/goals"
@@ -26,7 +25,6 @@ func Plan(ctx context.Context, c *model.Cluster, request Request) (*model.Plan, 
 		p.assume.Factors = request.ReplicationFactors
 	}
 	p.survey = goals.NewSurvey(p.start, request.Settings, p.assume)
-	p.relieve = overLimit(p.survey)
 	plan := &model.Plan{Moves: []model.Move{}, Before: p.survey.Assess(), Hypothetical: request.AddBrokers > 0}
 	plan.After = plan.Before
 	for range maxRounds {
@@ -34,14 +32,11 @@ func Plan(ctx context.Context, c *model.Cluster, request Request) (*model.Plan, 
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if len(moves) == 0 {
-			break
+		if len(moves) > 0 && len(plan.Moves) > 0 {
+			moves = p.merge(plan.Moves, moves)
 		}
-		if len(plan.Moves) > 0 {
-			var runs bool
-			if moves, runs = p.merge(plan.Moves, moves); !runs {
-				break
-			}
+		if moves == nil {
+			break
 		}
 		p.survey = goals.NewSurvey(p.start.After(moves), request.Settings, p.assume)
 		plan.Moves, plan.After = moves, p.survey.Assess()
@@ -54,12 +49,14 @@ func Plan(ctx context.Context, c *model.Cluster, request Request) (*model.Plan, 
 type planner struct {
 	request *Request
 	assume  goals.Assumptions
-	relieve *relief
+	relieve relief
 	start   *model.Cluster
 	survey  *goals.Survey // of the cluster after the moves so far
 
 	// What the last search ran into.
 	rationed, crampedDisks bool
+	// unfinished is set if some partition would have to move twice, which takes a second plan.
+	unfinished bool
 }
 
 // round plans on the outcome of the moves so far: elections, which the loads take for granted, then
@@ -70,7 +67,12 @@ func (p *planner) round(ctx context.Context, plan *model.Plan) []model.Move {
 		return moves
 	}
 	if !p.rationed && p.wantsPlacements(plan.After) {
-		if moves := p.placements(ctx, spend); len(moves) > 0 {
+		p.relieve.add(p.survey)
+		moves := p.placements(ctx, spend, false)
+		if slices.ContainsFunc(moves, p.returnsToFailed) {
+			moves, p.unfinished = p.placements(ctx, spend, true), true
+		}
+		if len(moves) > 0 {
 			return moves
 		}
 	}
@@ -120,8 +122,11 @@ func (p *planner) elections(spend budget) []model.Move {
 }
 
 // placements searches for better brokers and leaders, and returns nothing unless the score says that they pay.
-func (p *planner) placements(ctx context.Context, spend budget) []model.Move {
-	o := optimizer{state: newState(newProblem(p.survey, p.request, p.relieve), spend)}
+func (p *planner) placements(ctx context.Context, spend budget, shunFailed bool) []model.Move {
+	o := optimizer{state: newState(newProblem(p.survey, p.request, &p.relieve), spend)}
+	if shunFailed {
+		o.shunned = p.failedBrokers
+	}
 	var start placement
 	o.save(&start)
 	startScore, startLoad := o.score(), slices.Clone(o.load)
@@ -144,33 +149,54 @@ func (p *planner) placements(ctx context.Context, spend budget) []model.Move {
 	return nil
 }
 
+// failedBrokers lists the brokers on whose failed disks the partition had a replica when planning began.
+func (p *planner) failedBrokers(key model.PartitionKey) []model.BrokerID {
+	if _, partition := p.start.Partition(key); partition.State != nil {
+		return partition.State.Failed
+	}
+	return nil
+}
+
+// returnsToFailed reports whether the move brings a replica back to the broker whose failed disk it has just left.
+// Joined to that first move, it would change nothing.
+func (p *planner) returnsToFailed(m model.Move) bool {
+	failed := p.failedBrokers(m.PartitionKey)
+	return len(failed) > 0 && slices.ContainsFunc(m.Adding(), func(id model.BrokerID) bool { return slices.Contains(failed, id) })
+}
+
 // merge joins a round's moves to the earlier ones, so that each partition makes one change from start to end.
-// It reports whether those can run, and differ from the earlier ones.
-func (p *planner) merge(earlier, later []model.Move) ([]model.Move, bool) {
-	byKey := make(map[model.PartitionKey]model.Move, len(earlier)+len(later))
+// It returns nil if those cannot run.
+func (p *planner) merge(earlier, later []model.Move) []model.Move {
+	again := make(map[model.PartitionKey]*model.Move, len(later))
+	for i := range later {
+		again[later[i].PartitionKey] = &later[i]
+	}
+	moves := make([]model.Move, 0, len(earlier)+len(later))
 	for _, m := range earlier {
-		byKey[m.PartitionKey] = m
+		changes := true
+		if second := again[m.PartitionKey]; second != nil {
+			delete(again, m.PartitionKey)
+			m, changes = p.join(&m, second)
+		}
+		if changes {
+			moves = append(moves, m)
+		}
 	}
 	for _, m := range later {
-		first, twice := byKey[m.PartitionKey]
-		if !twice {
-			byKey[m.PartitionKey] = m
-		} else if joined, changes := p.join(&first, &m); changes {
-			byKey[m.PartitionKey] = joined
-		} else {
-			delete(byKey, m.PartitionKey)
+		if again[m.PartitionKey] != nil {
+			moves = append(moves, m)
 		}
 	}
-	moves := slices.SortedFunc(maps.Values(byKey), func(a, b model.Move) int { return a.Compare(b.PartitionKey) })
-	for i := range moves {
-		if p.start.CheckMove(&moves[i]) != nil {
-			return nil, false
-		}
+	limits := p.request.Settings.Limits
+	if p.start.CheckPlan(moves, limits) != nil {
+		p.unfinished = true
+		return nil
 	}
-	ordered, stuck := model.NewSpace(p.start, p.request.Settings.Limits).Schedule(moves)
-	cost := model.CostOf(ordered)
-	left := p.request.budget(cost)
-	return ordered, len(stuck) == 0 && left.bytes >= 0 && left.leaders >= 0
+	if left := p.request.budget(model.CostOf(moves)); left.bytes < 0 || left.leaders < 0 {
+		return nil
+	}
+	ordered, _ := model.NewSpace(p.start, limits).Schedule(moves)
+	return ordered
 }
 
 // join makes one move of two in a row, and reports whether that changes anything.

@@ -36,6 +36,8 @@ const (
 type problem struct {
 	survey  *goals.Survey
 	request *Request
+	// shunned, if set, lists the brokers that a partition must keep away from.
+	shunned func(model.PartitionKey) []model.BrokerID
 
 	brokers []broker // those of the cluster, then one that stands for a missing replica
 	takers  []int32  // the brokers that take new replicas
@@ -282,6 +284,12 @@ func (p *problem) leadCost(it *item, h *home, id model.BrokerID) float64 {
 		return thinCharge * p.perLeader
 	}
 	return p.perLeader
+}
+
+// shuns reports whether the item must keep away from the broker.
+func (p *problem) shuns(it *item, b int32) bool {
+	c := p.survey.Cluster
+	return p.shunned != nil && slices.Contains(p.shunned(c.Topics[it.topic].Key(it.partition)), c.Brokers[b].ID)
 }
 
 // thin reports whether a replica with so many local bytes has much less than its peers.

@@ -60,22 +60,20 @@ func (w *want) harm(load float64) float64 {
 // pain is both in one figure.
 func (w *want) pain(load float64) float64 { return w.shortfall(load) + harmWorth*w.harm(load) }
 
-// relief is the set of brokers that were past a limit when planning began, by dimension.
+// relief is the set of brokers that have been past a limit while planning, by dimension.
 type relief [model.Dimensions]map[int]bool
 
-func overLimit(survey *goals.Survey) *relief {
-	var over relief
+func (r *relief) add(survey *goals.Survey) {
 	for _, g := range survey.Gauges {
 		for b, band := range g.Bands {
 			if g.Period == goals.Present && goals.Outside(band.Load, 0, band.Limit) > 0 {
-				if over[g.Dimension] == nil {
-					over[g.Dimension] = map[int]bool{}
+				if r[g.Dimension] == nil {
+					r[g.Dimension] = map[int]bool{}
 				}
-				over[g.Dimension][b] = true
+				r[g.Dimension][b] = true
 			}
 		}
 	}
-	return &over
 }
 
 // setWants turns the survey's bands into what this request asks for.

@@ -18,8 +18,9 @@ const (
 	missedStiffening = 1.07 // in addition, where the band is missed
 	rushedStiffening = 1.4
 
-	priceStep = 0.6 // the part of a spring's pull that goes into its price
-	keptPrice = 0.5 // the part of a price that a new attempt starts from
+	priceStep   = 0.6 // the part of a spring's pull that goes into its price
+	keptPrice   = 0.5 // the part of a price that a new attempt starts from
+	joltedPrice = 2
 	// inset aims just inside a band, since a load that is pulled to the very edge may never cross it.
 	inset = 2e-4
 
@@ -106,6 +107,15 @@ func (s *state) slacken() {
 	s.slackenTolls()
 }
 
+// jolt replaces the prices with random ones.
+func (s *state) jolt() {
+	for cell := range s.prices {
+		if low, high := s.wants[cell].aim(); !math.IsInf(high-low, 1) {
+			s.prices[cell] = float64(s.pick(201)-100) / 100 * joltedPrice
+		}
+	}
+}
+
 // steer moves each price by the pull of its spring, and then stiffens the spring.
 func (s *state) steer(daring float64, rush bool) {
 	for cell := range s.springs {
@@ -132,6 +142,7 @@ func (s *state) steer(daring float64, rush bool) {
 		s.tension(cell, low, high, ceiling)
 	}
 	s.pileStiffness *= pileStiffening
+	s.work += len(s.springs) / 2
 }
 
 // priceCeiling is what the score says that load is worth. Without a ceiling, a goal that cannot be met

@@ -369,7 +369,7 @@ func (s *state) consider(v *view, i, b int32, isHome bool) {
 		return
 	}
 	var offer seat
-	if s.fill(&offer, v.item, b); offer.isNew == isHome || !s.fits(&offer) {
+	if s.fill(&offer, v.item, b); offer.isNew == isHome || !s.fits(&offer) || offer.isNew && s.shuns(v.item, b) {
 		return
 	}
 	s.work++
