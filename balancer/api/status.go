@@ -20,7 +20,7 @@ import (
 func statusOf(s *balancer.Status, sourceProblems map[model.BrokerID]string) *v1.Status {
 	converted := &v1.Status{
 		ObservedAt: timestamp(s.ObservedAt), Verdict: verdictOf(s.Verdict), Waiting: proto.Each(s.Waiting, verdictOf),
-		Alerts: s.Alerts, DryRun: s.DryRun, Acting: s.Acting, Assessment: proto.Assessment(s.Assessment),
+		Alerts: s.Alerts, DryRun: s.DryRun, Acting: s.Acting, Paused: s.Paused != nil, Assessment: proto.Assessment(s.Assessment),
 		IgnoredGoals: proto.Each(s.Ignored, func(goal model.Goal) string { return string(goal) }),
 		Run:          latestRun(s), PinnedThrottle: s.Progress.Pinned,
 		ForeignCount: int32(len(s.Foreign)), StrayCount: int32(len(s.Strays)),

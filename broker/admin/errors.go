@@ -28,7 +28,10 @@ func (c *Client) unreachable(err error) error {
 
 // refused turns the error code of a reply into an error that names what was asked, or nil.
 func refused(what string, code int16) error {
-	if err := kerr.ErrorForCode(code); err != nil {
+	switch err := kerr.ErrorForCode(code); {
+	case denied(code):
+		return fmt.Errorf("%s: %w `evenkeel doctor` names the missing ACL", what, err)
+	case err != nil:
 		return fmt.Errorf("%s: %w", what, err)
 	}
 	return nil

@@ -31,7 +31,7 @@ func mechanismOf(settings text.Properties) (sasl.Mechanism, error) {
 }
 
 func passwordMechanism(name string, settings text.Properties, login jaas) (sasl.Mechanism, error) {
-	user, password := cmp.Or(login.options["username"], settings["sasl.username"]), cmp.Or(login.options["password"], settings["sasl.password"])
+	user, password := userOf(settings, login), cmp.Or(login.options["password"], settings["sasl.password"])
 	if user == "" || password == "" {
 		return nil, errors.New(name + " needs a username and a password, in sasl.jaas.config or as sasl.username and sasl.password")
 	}
@@ -43,6 +43,10 @@ func passwordMechanism(name string, settings text.Properties, login jaas) (sasl.
 		return auth.AsSha512Mechanism(), nil
 	}
 	return plain.Auth{User: user, Pass: password}.AsMechanism(), nil
+}
+
+func userOf(settings text.Properties, login jaas) string {
+	return cmp.Or(login.options["username"], settings["sasl.username"])
 }
 
 // jaas is the options of a login module.

@@ -17,6 +17,7 @@ import (
 type Client struct {
 	Seeds   []string // its bootstrap.servers, if any
 	Options []kgo.Opt
+	User    string // the name that it logs in under, where that is plain to see
 }
 
 // Load reads the file, and checks that the key and trust stores that it names can be opened.
@@ -30,7 +31,7 @@ func Load(path string) (Client, error) {
 		return Client{}, fmt.Errorf("%s: %w", path, err)
 	}
 	seeds := strings.FieldsFunc(settings["bootstrap.servers"], func(r rune) bool { return r == ',' || r == ' ' })
-	return Client{Seeds: seeds, Options: options}, nil
+	return Client{Seeds: seeds, Options: options, User: userOf(settings, parseJAAS(settings["sasl.jaas.config"]))}, nil
 }
 
 func optionsOf(settings text.Properties) ([]kgo.Opt, error) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -90,7 +91,7 @@ func jksOf(t *testing.T, root, own testcert.Pair) []byte {
 
 func TestEveryKindOfStoreGivesMutualTLS(t *testing.T) {
 	root := testcert.NewAuthority(t)
-	own, greet := root.Issue(t, "client"), greeter(t, root, root.Issue(t, "broker", net.IPv4(127, 0, 0, 1)))
+	own, greet := root.Issue(t, "client"), greeter(t, root, root.Issue(t, "broker"))
 	inline := func(pem []byte) string { return strings.ReplaceAll(string(pem), "\n", " \\\r\n  ") + "\r\n" }
 	encrypted := pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: must(pkcs8.MarshalPrivateKey(own.Key, []byte(secret), nil))})
 	jks := save(t, jksOf(t, root, own))
@@ -123,7 +124,7 @@ func TestWithoutTheHostNameCheckTheChainIsStillVerified(t *testing.T) {
 	root := testcert.NewAuthority(t)
 	jks := save(t, jksOf(t, root, root.Issue(t, "client")))
 	settings := text.Properties{"ssl.truststore.location": jks, "ssl.keystore.location": jks, "ssl.keystore.password": secret}
-	misnamed, stranger := greeter(t, root, root.Issue(t, "broker")), greeter(t, root, testcert.NewAuthority(t).Issue(t, "broker"))
+	misnamed, stranger := greeter(t, root, root.IssueAt(t, net.IPv4(127, 0, 0, 2), pkix.Name{CommonName: "other"})), greeter(t, root, testcert.NewAuthority(t).Issue(t, "broker"))
 	if _, err := misnamed(settings); err == nil {
 		t.Error("by default a certificate for another host is accepted")
 	}

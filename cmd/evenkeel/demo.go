@@ -25,9 +25,9 @@ import (
 )
 
 const (
-	demoWaits = "waits: {join: 1s, settle: 1s}\n"
-	// demoHolds keeps the daemon from filling the new brokers before the story has got there.
-	demoHolds    = "triggers: {join: propose, imbalance: propose, disk: propose, overload: propose, racks: propose}\n"
+	// The daemon waits for more brokers to join before it fills any, which gives the story its turn.
+	storyWaits   = "waits: {join: 10m}\n"
+	shortWaits   = "waits: {join: 1s, settle: 1s}\n"
 	demoPatience = 2 * time.Minute
 )
 
@@ -73,7 +73,7 @@ type story struct {
 }
 
 func (s *story) play(stay bool) error {
-	if err := s.configure(demoWaits + demoHolds); err != nil {
+	if err := s.configure(storyWaits); err != nil {
 		return err
 	}
 	daemon, settings, err := configured(s.configFile())
@@ -121,37 +121,53 @@ func (s *story) tell(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	s.hangups <- syscall.SIGHUP // has the daemon think again, now that it knows the load
-	proposed, err := s.await(ctx, func(status *v1.Status) bool { return status.GetVerdict().GetOutcome() == string(policy.Proposed) })
-	if err != nil {
+	s.scene("Three brokers carry everything, and three have just joined.", "status")
+	if err := s.run(ctx, "status"); err != nil {
 		return err
 	}
-	plan := proposed.GetVerdict().GetPlanId()
-	for _, scene := range []struct{ words, command string }{
-		{"Three brokers carry everything, and three have just joined. Here the daemon only proposes; by default it acts.", "status"},
-		{"A move copies only a replica's local hotset. Its history stays in object storage.", "plan " + plan},
-		{"The moves run under a throttle, which is taken off afterwards.", "apply " + plan + " --wait"},
-		{"The same brokers, afterwards.", "status"},
-	} {
-		s.page.Blank()
-		s.page.Line(show.Cyan, "# %s", scene.words)
-		s.page.Line(show.Bold, "$ evenkeel %s", scene.command)
-		args := append(strings.Fields(scene.command), "--data-dir", s.dataDir)
-		if err := execute(ctx, s.cmd.OutOrStdout(), s.cmd.ErrOrStderr(), args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
-func (s *story) stay(ctx context.Context) error {
-	if err := s.configure(demoWaits); err != nil {
+	s.scene("The daemon would fill them unasked in a while. A dry run shows how: a move copies only the local hotset.", "plan")
+	var plan *v1.Plan
+	if err := s.call(func(daemon v1.BalancerServiceClient) (err error) {
+		plan, err = daemonPlan(ctx, daemon, &v1.CreatePlanRequest{}, nil, false)
+		return err
+	}); err != nil {
+		return err
+	}
+	s.page.Plan(plan)
+
+	s.scene("The moves run under a throttle, which is taken off afterwards.", "apply "+plan.GetId()+" --wait")
+	if err := errors.Join(s.run(ctx, "apply", plan.GetId(), "--wait"), s.configure(shortWaits)); err != nil {
 		return err
 	}
 	s.hangups <- syscall.SIGHUP
+	if _, err := s.await(ctx, func(status *v1.Status) bool {
+		return !slices.ContainsFunc(status.GetBrokers(), func(b *v1.Broker) bool { return b.GetRole() == string(policy.Filling) })
+	}); err != nil {
+		return err
+	}
+	s.scene("The same brokers, afterwards.", "status")
+	return s.run(ctx, "status")
+}
+
+func (s *story) scene(words, command string) {
+	s.page.Blank()
+	s.page.Line(show.Cyan, "# %s", words)
+	s.page.Line(show.Bold, "$ evenkeel %s", command)
+}
+
+func (s *story) run(ctx context.Context, args ...string) error {
+	return execute(ctx, s.cmd.OutOrStdout(), s.cmd.ErrOrStderr(), append(args, "--data-dir", s.dataDir)...)
+}
+
+func (s *story) call(use func(v1.BalancerServiceClient) error) error {
+	return (&daemonFlags{dataDir: s.dataDir}).call(use)
+}
+
+func (s *story) stay(ctx context.Context) error {
 	local := readSignpost(s.dataDir)
 	s.page.Blank()
-	s.page.Line(show.Cyan, "# The daemon now acts by itself. Ctrl-C ends the demo.")
+	s.page.Line(show.Cyan, "# The daemon goes on acting by itself. Ctrl-C ends the demo.")
 	s.page.Line(show.Plain, "Web page: %s (its token is in %s)", local.Server, local.Tokens.File(access.Operator))
 	s.page.Line(show.Plain, "Kafka:    %s", s.stage.Bootstrap()[0])
 	s.page.Line(show.Plain, "In another terminal:")
@@ -167,7 +183,7 @@ func (s *story) await(ctx context.Context, wanted func(*v1.Status) bool) (status
 		if readSignpost(s.dataDir).Server == "" {
 			return errors.New("the daemon has not started")
 		}
-		return (&daemonFlags{dataDir: s.dataDir}).call(func(daemon v1.BalancerServiceClient) error {
+		return s.call(func(daemon v1.BalancerServiceClient) error {
 			response, err := daemon.GetStatus(ctx, &v1.GetStatusRequest{})
 			if status = response.GetStatus(); err == nil && !wanted(status) {
 				return errors.New("the daemon is still " + status.GetVerdict().GetOutcome() + ": " + status.GetVerdict().GetDetail())

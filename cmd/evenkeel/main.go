@@ -104,7 +104,7 @@ func rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Run:", []*cobra.Command{demoCommand(), serveCommand(), sidecarCommand()}},
-		{"Look:", []*cobra.Command{statusCommand(), planCommand(), historyCommand(), snapshotCommand(), sizeCommand()}},
+		{"Look:", []*cobra.Command{statusCommand(), planCommand(), historyCommand(), snapshotCommand(), doctorCommand(), sizeCommand()}},
 		{"Change:", []*cobra.Command{applyCommand(), brokerCommand(), topicCommand(), throttleCommand(), pauseCommand(), resumeCommand(), cancelCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -57,3 +57,14 @@ func (o output) print(cmd *cobra.Command, result protobuf.Message, forPerson fun
 func (o output) say(cmd *cobra.Command, result protobuf.Message, format string, args ...any) error {
 	return o.print(cmd, result, func(page *show.Page) { page.Line(show.Plain, format, args...) })
 }
+
+// printValue is print for a result that is not a message of the API.
+func printValue[T any](cmd *cobra.Command, o output, result T, forPerson func(*show.Page)) error {
+	if o != asJSON {
+		forPerson(show.NewPage(cmd.OutOrStdout()))
+		return nil
+	}
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}

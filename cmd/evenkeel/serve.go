@@ -121,8 +121,9 @@ func (f *serveFlags) serve(ctx context.Context, settings *config.Config, hangups
 	}
 	defer port.Close()
 
-	settings.Observe.MetricsURL, settings.Observe.History, settings.Observe.Log = f.kafka.metricsURL, stored, log
-	observer, err := observe.New(kafka, settings.Observe)
+	observing := settings.Observe
+	observing.MetricsURL, observing.History, observing.Log = f.kafka.metricsURL, stored, log
+	observer, err := observe.New(kafka, observing)
 	if err != nil {
 		return err
 	}
@@ -145,7 +146,7 @@ func (f *serveFlags) serve(ctx context.Context, settings *config.Config, hangups
 	defer stop()
 	log.Info("serving", "address", port.Addr().String(), "cluster", clusterID, "data-dir", f.dataDir, "version", version, "dry-run", f.dryRun)
 	parts.Go(func() { loop.Run(ctx) })
-	parts.Go(func() { f.reloadAt(ctx, hangups, loop, log) })
+	parts.Go(func() { f.reloadAt(ctx, hangups, settings, loop, log) })
 	if webhook != nil {
 		parts.Go(func() { webhook.Follow(ctx, loop) })
 	}
@@ -162,7 +163,7 @@ func daemonName(port net.Listener) string {
 	return fmt.Sprintf("%s (%s)", host, port.Addr())
 }
 
-func (f *serveFlags) reloadAt(ctx context.Context, hangups <-chan os.Signal, loop *balancer.Balancer, log *slog.Logger) {
+func (f *serveFlags) reloadAt(ctx context.Context, hangups <-chan os.Signal, started *config.Config, loop *balancer.Balancer, log *slog.Logger) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -175,6 +176,8 @@ func (f *serveFlags) reloadAt(ctx context.Context, hangups <-chan os.Signal, loo
 		}
 		if err != nil {
 			log.Error("the configuration stays as it was", "error", err)
+		} else if keys := settings.NeedsRestart(started); len(keys) > 0 {
+			log.Warn("these keys take effect only at the next start", "keys", keys)
 		}
 	}
 }

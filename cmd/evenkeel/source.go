@@ -37,21 +37,26 @@ func (k kafkaFlags) orElse(other kafkaFlags) kafkaFlags {
 	return kafkaFlags{cmp.Or(k.bootstrap, other.bootstrap), cmp.Or(k.commandConfig, other.commandConfig), cmp.Or(k.metricsURL, other.metricsURL)}
 }
 
-func (k kafkaFlags) connect() (*admin.Client, error) {
-	var secured security.Client
+// client merges the flags with the file of TLS and SASL settings.
+func (k kafkaFlags) client() (client security.Client, err error) {
 	if k.commandConfig != "" {
-		var err error
-		if secured, err = security.Load(k.commandConfig); err != nil {
-			return nil, err
-		}
+		client, err = security.Load(k.commandConfig)
 	}
 	if k.bootstrap != "" {
-		secured.Seeds = words(k.bootstrap)
+		client.Seeds = words(k.bootstrap)
 	}
-	if len(secured.Seeds) == 0 {
-		return nil, usageErrorf("name the cluster with --bootstrap-server host:port")
+	if err == nil && len(client.Seeds) == 0 {
+		err = usageErrorf("name the cluster with --bootstrap-server host:port")
 	}
-	return admin.Connect(admin.Config{Seeds: secured.Seeds, Options: secured.Options})
+	return client, err
+}
+
+func (k kafkaFlags) connect() (*admin.Client, error) {
+	client, err := k.client()
+	if err != nil {
+		return nil, err
+	}
+	return admin.Connect(admin.Config{Seeds: client.Seeds, Options: client.Options})
 }
 
 // sourceFlags says where a command's picture of the cluster comes from: a file, Kafka itself, or else the daemon.

@@ -34,7 +34,7 @@ func (s *Stage) Close() error {
 func Embedded(ctx context.Context) (*Stage, error) {
 	const (
 		hotset, history = 20 * 60, 7 * 24 * 3600 // seconds of traffic
-		cpuPerByte      = 6e-8
+		cpuPerByte      = 1.5e-7
 	)
 	cluster, err := embedded.Start(embedded.Options{Spec: testbed.Spec{Brokers: 3}, Capacity: model.Capacity{DiskBytes: 20e9}})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"net"
+	"os"
 	"testing"
 	"time"
 )
@@ -25,9 +26,14 @@ func NewAuthority(t testing.TB) Pair {
 	return sign(t, &x509.Certificate{Subject: pkix.Name{CommonName: "root"}, IsCA: true, KeyUsage: x509.KeyUsageCertSign}, Pair{})
 }
 
-// Issue makes a certificate for a client, or for a server at the given addresses.
-func (p Pair) Issue(t testing.TB, name string, addresses ...net.IP) Pair {
-	return sign(t, &x509.Certificate{Subject: pkix.Name{CommonName: name}, IPAddresses: addresses, KeyUsage: x509.KeyUsageDigitalSignature}, p)
+// Issue makes a certificate for a client, or for a server on 127.0.0.1.
+func (p Pair) Issue(t testing.TB, name string, units ...string) Pair {
+	return p.IssueAt(t, net.IPv4(127, 0, 0, 1), pkix.Name{CommonName: name, OrganizationalUnit: units})
+}
+
+// IssueAt makes one for a server at that address.
+func (p Pair) IssueAt(t testing.TB, address net.IP, subject pkix.Name) Pair {
+	return sign(t, &x509.Certificate{Subject: subject, IPAddresses: []net.IP{address}, KeyUsage: x509.KeyUsageDigitalSignature}, p)
 }
 
 func sign(t testing.TB, template *x509.Certificate, issuer Pair) Pair {
@@ -77,4 +83,16 @@ func (p Pair) Pool() *x509.CertPool {
 	pool := x509.NewCertPool()
 	pool.AddCert(p.Certificate)
 	return pool
+}
+
+// Save writes the certificate as PEM, after its key if that is wanted.
+func (p Pair) Save(t testing.TB, path string, withKey bool) {
+	t.Helper()
+	data := p.CertificatePEM()
+	if withKey {
+		data = append(p.KeyPEM(), data...)
+	}
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
 }

@@ -12,7 +12,7 @@ import (
 	v1 "evenkeel/proto/evenkeel/v1"
 )
 
-// Plan writes each broker and goal before and after, the first moves with their reasons, and the cost.
+// Plan writes each broker and goal before and after, the largest moves with their reasons, and the cost.
 func (p *Page) Plan(plan *v1.Plan) {
 	p.planBrokers(plan)
 	p.Blank()
@@ -30,7 +30,8 @@ func (p *Page) Plan(plan *v1.Plan) {
 		}
 		return
 	}
-	shown := plan.GetMoves()[:min(listed, len(plan.GetMoves()))]
+	shown := slices.SortedStableFunc(slices.Values(plan.GetMoves()), func(a, b *v1.Move) int { return cmp.Compare(b.GetBytes(), a.GetBytes()) })
+	shown = shown[:min(listed, len(shown))]
 	p.Table([]string{"PARTITION", "REPLICAS", "COPIES", "FOR"}, proto.Each(shown, moveCells))
 	p.more(int(plan.GetMoveCount()) - len(shown))
 	p.Blank()

@@ -53,6 +53,7 @@ type Status struct {
 	// The first of the throttles that no move needs, out of stray_count.
 	Strays        []*StrayThrottle `protobuf:"bytes,15,rep,name=strays,proto3" json:"strays,omitempty"`
 	StrayCount    int32            `protobuf:"varint,16,opt,name=stray_count,json=strayCount,proto3" json:"stray_count,omitempty"`
+	Paused        bool             `protobuf:"varint,17,opt,name=paused,proto3" json:"paused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -197,6 +198,13 @@ func (x *Status) GetStrayCount() int32 {
 		return x.StrayCount
 	}
 	return 0
+}
+
+func (x *Status) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
 }
 
 // Verdict is an action, or a named reason for none.
@@ -957,7 +965,7 @@ var File_evenkeel_v1_status_proto protoreflect.FileDescriptor
 
 const file_evenkeel_v1_status_proto_rawDesc = "" +
 	"\n" +
-	"\x18evenkeel/v1/status.proto\x12\vevenkeel.v1\x1a\x16evenkeel/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x05\n" +
+	"\x18evenkeel/v1/status.proto\x12\vevenkeel.v1\x1a\x16evenkeel/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x05\n" +
 	"\x06Status\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12;\n" +
@@ -980,7 +988,8 @@ const file_evenkeel_v1_status_proto_rawDesc = "" +
 	"\rforeign_count\x18\x0e \x01(\x05R\fforeignCount\x122\n" +
 	"\x06strays\x18\x0f \x03(\v2\x1a.evenkeel.v1.StrayThrottleR\x06strays\x12\x1f\n" +
 	"\vstray_count\x18\x10 \x01(\x05R\n" +
-	"strayCount\"\xa0\x01\n" +
+	"strayCount\x12\x16\n" +
+	"\x06paused\x18\x11 \x01(\bR\x06paused\"\xa0\x01\n" +
 	"\aVerdict\x12\x18\n" +
 	"\aoutcome\x18\x01 \x01(\tR\aoutcome\x12\x18\n" +
 	"\atrigger\x18\x02 \x01(\tR\atrigger\x12\x16\n" +
