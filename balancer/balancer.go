@@ -23,7 +23,9 @@ import (
 const (
 	runningPause, runningPauseFactor = time.Second, 2
 	idlePause, idlePauseFactor       = 3 * time.Second, 20
-	longestPause                     = time.Minute
+	// The quickest of this many looks counts: one that has waited for a dying broker must not slow down the next.
+	looksTimed   = 4
+	longestPause = time.Minute
 )
 
 const lockPatience = 10 * time.Second
@@ -90,9 +92,9 @@ type Balancer struct {
 	situation  *policy.Situation // nil until the cluster has been seen
 	blind      error             // why the latest look at the cluster failed
 	trouble    error             // what else went wrong in the latest pass
-	lookTime   time.Duration
-	run        *store.Event // the latest run
-	stopping   bool         // it starts no more moves
+	lookTimes  []time.Duration   // of the latest few
+	run        *store.Event      // the latest run
+	stopping   bool              // it starts no more moves
 	recorded   policy.Verdict
 	strays     []throttle.Stray
 	straysRead time.Time

@@ -29,14 +29,14 @@ func told(t *testing.T, lines ...string) *story {
 // slowObserver takes so long over each look, unless that is cut short.
 type slowObserver struct {
 	*fake
-	takes time.Duration
+	takes atomic.Int64
 	looks atomic.Int64
 }
 
 func (o *slowObserver) Observe(ctx context.Context) (*model.Cluster, error) {
 	o.looks.Add(1)
 	select {
-	case <-time.After(o.takes):
+	case <-time.After(time.Duration(o.takes.Load())):
 		return o.fake.Observe(ctx)
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -46,7 +46,8 @@ func (o *slowObserver) Observe(ctx context.Context) (*model.Cluster, error) {
 // running runs the loop on the test's own clock until the test ends.
 func running(t *testing.T, lookTakes time.Duration) (*story, *slowObserver) {
 	s := told(t)
-	observer := &slowObserver{fake: s.kafka, takes: lookTakes}
+	observer := &slowObserver{fake: s.kafka}
+	observer.takes.Store(int64(lookTakes))
 	s.options.Observer, s.options.Now = observer, time.Now
 	s.boot()
 	var loop sync.WaitGroup
@@ -111,6 +112,20 @@ func TestPassesAreSpacedByWhatTheyCost(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOneSlowLookDoesNotSlowTheLoop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, observer := running(t, 0)
+		observer.takes.Store(int64(4 * time.Second))
+		time.Sleep(5 * time.Second)
+		observer.takes.Store(0)
+		before := observer.looks.Load()
+		time.Sleep(9 * time.Second)
+		if got := observer.looks.Load() - before; got != 2 {
+			t.Errorf("%d looks, want 2", got)
+		}
+	})
 }
 
 func TestManyDryRunsShareOneLook(t *testing.T) {

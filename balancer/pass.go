@@ -78,7 +78,7 @@ func (b *Balancer) look(ctx context.Context) error {
 		Rising: func(id model.BrokerID, d model.Dimension) []estimate.Rise { return b.observer.Rising(c, id, d) },
 	}}
 	b.judge()
-	b.lookTime = time.Since(began)
+	b.lookTimes = append(b.lookTimes[max(0, len(b.lookTimes)-looksTimed+1):], time.Since(began))
 	return nil
 }
 

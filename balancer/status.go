@@ -29,7 +29,7 @@ type Status struct {
 
 	// ObservedAt is when the cluster was last seen. Before the first time it is zero, and Cluster is nil.
 	ObservedAt time.Time
-	LookTime   time.Duration // what it took to observe and judge it
+	LookTime   time.Duration // what it takes to observe and judge it
 	Cluster    *model.Cluster
 	Assessment model.Assessment
 	Brokers    []policy.BrokerStatus // in the order of Cluster.Brokers
@@ -51,12 +51,13 @@ func (b *Balancer) Status() *Status { return b.status.Load() }
 func (b *Balancer) publish() *Status {
 	barred := b.mayAct()
 	s := &Status{
-		DryRun: b.dryRun, Acting: barred == nil, Paused: b.state.Paused, LookTime: b.lookTime, Strays: b.strays, Run: b.run,
+		DryRun: b.dryRun, Acting: barred == nil, Paused: b.state.Paused, Strays: b.strays, Run: b.run,
 		goals: b.settings.Goals, executorOptions: b.settings.executorOptions(),
 		Verdict: policy.Verdict{Outcome: policy.Starting, Detail: "the cluster has not been seen yet"},
 	}
 	if x := b.situation; x != nil {
 		s.ObservedAt, s.Cluster, s.Assessment, s.Brokers, s.Ignored, s.Foreign = x.Now, x.Cluster, x.Assessment, x.Brokers, x.Ignored, x.Foreign
+		s.LookTime = slices.Min(b.lookTimes)
 		s.Progress = b.executor.Progress(x.Cluster)
 		s.executorOptions.Rate = s.Progress.Pinned
 		decision := b.state.Decide(x, b.active())

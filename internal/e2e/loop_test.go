@@ -17,7 +17,7 @@ import (
 
 // shortWaits leaves the grace at its default.
 func shortWaits() []string {
-	return []string{"EVENKEEL_WAITS_JOIN=2s", "EVENKEEL_WAITS_SETTLE=10s", "EVENKEEL_WAITS_SUSTAINED=2s", "EVENKEEL_WAITS_REST=0s"}
+	return []string{"EVENKEEL_WAITS_JOIN=2s", "EVENKEEL_WAITS_SETTLE=8s", "EVENKEEL_WAITS_SUSTAINED=2s", "EVENKEEL_WAITS_REST=0s"}
 }
 
 func outcomeIs(outcome string) func(*v1.Status) bool {
@@ -106,14 +106,19 @@ func checkOnlyOneDaemonActs(t *testing.T, holder *daemon) {
 }
 
 func checkRollingRestartMovesNothing(t *testing.T, d *daemon) {
-	before := describe(t, d.cluster)
+	before, last := describe(t, d.cluster), ask(d, &v1.Status{}, "status").GetRun().GetId()
 	for _, id := range d.cluster.Running() {
 		check(t, d.cluster.Stop(t.Context(), id))
 		d.await("it sees the broker down", func(s *v1.Status) bool { return brokerIn(s, id).GetHealth() == "down" })
 		check(t, d.cluster.Start(t.Context(), id))
 		d.await("the broker has caught up", func(s *v1.Status) bool { return brokerIn(s, id).GetHealth() == "up" })
 	}
-	d.await("it is at rest again", outcomeIs("balanced"))
+	d.await("the restart is over", func(s *v1.Status) bool { return !outcomeIs("settling")(s) && !outcomeIs("watching")(s) })
+	for _, run := range d.runs() {
+		if run.GetId() > last && run.GetRun().GetPlanned().GetReplicaMoves() > 0 {
+			t.Errorf("the restart has set off %v", run)
+		}
+	}
 	for topic, p := range describe(t, d.cluster).Partitions {
 		if _, was := before.Partition(topic.Key(p)); len(model.Without(p.Holders(), was.Replicas)) > 0 {
 			t.Errorf("%s has moved from %v to %v", topic.Key(p), was.Replicas, p.Replicas)
@@ -157,7 +162,7 @@ func TestADataDirRefusesAnotherCluster(t *testing.T) {
 	t.Parallel()
 	d := serve(t, startEmbedded(t, embedded.Options{Spec: testbed.Spec{Brokers: 3}}), nil, "--dry-run")
 	d.stop(syscall.SIGTERM)
-	other := startEmbedded(t, embedded.Options{Spec: testbed.Spec{Brokers: 3}})
+	other := startEmbedded(t, embedded.Options{Spec: testbed.Spec{Brokers: 3}, Model: &model.Cluster{ID: "another"}})
 	r := runIn(t, d.dataDir, "serve", "--bootstrap-server", other.Bootstrap()[0], "--listen", d.address)
 	if r.code == 0 || !strings.Contains(r.stderr, "it belongs to cluster") {
 		t.Errorf("%+v", r)

@@ -106,7 +106,8 @@ func commaSeparated[T any](parse func(string) (T, error)) func(string) ([]T, err
 // nearest picks the candidate that takes the fewest edits to reach, and tells how many.
 func nearest(name string, candidates []string) (best string, least int) {
 	for _, candidate := range slices.Sorted(slices.Values(candidates)) {
-		if d := editDistance(strings.ToLower(name), strings.ToLower(candidate)); best == "" || d < least {
+		d := editDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if best == "" || d < least || d == least && len(candidate) == len(name) { // as when two letters are swapped
 			best, least = candidate, d
 		}
 	}
