@@ -121,7 +121,7 @@ func (p *planner) placementObstacle(goal model.Goal) (obstacle, remedy string) {
 func (p *planner) nowhereToGo(key model.PartitionKey, partition *model.Partition, goal model.Goal) (obstacle, remedy string) {
 	const (
 		holds     model.Refusal = "already holds it"
-		rackTaken model.Refusal = "is in a rack that has its share"
+		rackTaken model.Refusal = "is in a rack that holds it already"
 		blocked   model.Refusal = "cannot, while a broker that holds it is down or cordoned"
 	)
 	c := p.survey.Cluster
@@ -140,7 +140,9 @@ func (p *planner) nowhereToGo(key model.PartitionKey, partition *model.Partition
 		case reason != model.Allowed:
 		case partition.LocalBytes > min(total, largest):
 			reason = model.DiskFull
-		case goal == model.GoalRacks:
+		case slices.ContainsFunc(partition.Replicas, func(id model.BrokerID) bool {
+			return b.Rack != "" && c.Broker(id).Rack == b.Rack && !p.survey.Stranded(partition, id)
+		}):
 			reason = rackTaken
 		default:
 			reason = blocked

@@ -79,15 +79,15 @@ func (s *state) credit(i int32, startLoad []float64) (model.Goal, float64) {
 	it := &s.items[i]
 	reason, relief := s.loadCredit(i, startLoad)
 	var before []int32
-	left := false
-	for _, h := range s.homesOf(it) {
+	repaired := false
+	for k, h := range s.homesOf(it) {
 		before = append(before, h.broker)
-		left = left || h.fault == strandedFault && !slices.Contains(s.seatsOf(it), h.broker)
+		repaired = repaired || !slices.Contains(s.seatsOf(it), h.broker) && s.survey.Stranded(it.partition, it.partition.Replicas[k])
 	}
 	switch {
 	case it.seats != it.homes:
 		reason = model.GoalReplication
-	case left && slices.ContainsFunc(it.partition.Replicas, func(id model.BrokerID) bool { return s.survey.Stranded(it.partition, id) }):
+	case repaired:
 		reason = model.GoalRepair
 	case s.faultsOf(it, s.seatsOf(it)) < s.faultsOf(it, before):
 		reason = model.GoalRacks

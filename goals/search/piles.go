@@ -160,10 +160,10 @@ func (s *state) pilePenalty(b int32, kind int, held bool) float64 {
 	switch {
 	case past <= 0:
 		return 0
-	case s.piles.guards[kind] || s.mode == trimming:
+	case s.piles.guards[kind] || s.mode >= settling && !held:
 		return harmWorth
-	case s.mode == settling:
-		return pileWorth * s.pileUnit(kind)
+	case s.mode >= settling:
+		return missSize + pileWorth*s.pileUnit(kind)
 	}
 	return min(harmWorth, s.pileStiffness*s.pileUnit(kind)*float64(past))
 }

@@ -35,7 +35,7 @@ func Plan(ctx context.Context, c *model.Cluster, request Request) (*model.Plan, 
 		if len(moves) > 0 && len(plan.Moves) > 0 {
 			moves = p.merge(plan.Moves, moves)
 		}
-		if moves == nil {
+		if len(moves) == 0 {
 			break
 		}
 		p.survey = goals.NewSurvey(p.start.After(moves), request.Settings, p.assume)

@@ -26,9 +26,11 @@ const (
 
 // Faults outrank any cost, and each kind outranks those below it.
 const (
-	strandedFault = 1 << 20 // a replica is missing, or on a broker or disk that goes
+	strandedFault = 1 << 20 // a replica is missing, or lost with its broker or disk
 	laggingFault  = 1 << 10 // a lower replication factor keeps a replica that is out of sync
-	crowdedFault  = 1       // two replicas share a rack without need
+	crowdedFault  = 2       // two replicas share a rack without need
+	leavingFault  = 1       // a sound replica is to leave its broker, which is not worth a rack
+	demotedFault  = 1       // a demoted broker leads
 )
 
 // problem is a cluster as the search sees it: dense numbers and flat slices. Loads are in units of a mean
@@ -238,7 +240,9 @@ func (p *problem) judgeHomes(it *item, excluded bool) {
 		stranded := survey.Stranded(partition, id)
 		switch {
 		case stranded && (request.pursues(model.GoalRepair) || it.seats < it.homes):
-			h.fault, atFault = strandedFault, true
+			if h.fault, atFault = strandedFault, true; survey.Serves(partition, id) {
+				h.fault = leavingFault
+			}
 		case it.seats < it.homes && !survey.Serves(partition, id):
 			h.fault = laggingFault
 		case stranded || !survey.Cluster.Brokers[h.broker].Up():
@@ -262,7 +266,7 @@ func (p *problem) judgeHomes(it *item, excluded bool) {
 		it.cordoned = false
 		for i := range homes {
 			if p.brokers[homes[i].broker].cordoned {
-				homes[i].fault, homes[i].pinned = strandedFault, false
+				homes[i].fault, homes[i].pinned = max(homes[i].fault, leavingFault), false
 			}
 		}
 	}

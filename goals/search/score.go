@@ -147,7 +147,7 @@ func (s *state) score() score {
 		case s.piles.guards[kind]:
 			total.harm += float64(excess.count)
 		default:
-			total.shortfall += pileWorth * excess.cost
+			total.shortfall += missSize*float64(excess.count) + pileWorth*excess.cost
 		}
 	}
 	return total

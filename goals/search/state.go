@@ -187,7 +187,7 @@ func (s *state) account(i int32, sign int32) {
 		case at.leadCost < demotedLeader:
 			s.cost += float64(sign) * at.leadCost
 		case b == it.homeLeader:
-			s.faults += int64(sign) * crowdedFault // it is demoted
+			s.faults += int64(sign) * demotedFault
 		}
 		s.pile(b, leaderPile, sign)
 	}
