@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -111,32 +112,33 @@ func (p *Producer) Stop() {
 func (p *Producer) Verify(ctx context.Context) error {
 	p.Stop()
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.acked) == 0 {
+	acked, err := maps.Clone(p.acked), p.err // a closed client can still be delivering answers
+	p.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	if len(acked) == 0 {
 		return fmt.Errorf("%s: no record was acknowledged", p.stream.Topic)
 	}
-	if p.err != nil {
-		return p.err
-	}
 	consumer, err := Connect(p.cluster, kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{p.stream.Topic: p.firstOffsets()}))
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{p.stream.Topic: firstOffsets(acked)}))
 	if err != nil {
 		return err
 	}
 	defer consumer.Close()
-	for missing := len(p.acked); missing > 0; {
-		found, err := p.readBack(ctx, consumer)
+	for missing := len(acked); missing > 0; {
+		found, err := p.readBack(ctx, consumer, acked)
 		if err != nil {
-			return fmt.Errorf("%s: %d of %d acknowledged records did not read back: %w", p.stream.Topic, missing, len(p.acked), err)
+			return fmt.Errorf("%s: %d of %d acknowledged records did not read back: %w", p.stream.Topic, missing, len(acked), err)
 		}
 		missing -= found
 	}
 	return nil
 }
 
-func (p *Producer) firstOffsets() map[int32]kgo.Offset {
+func firstOffsets(acked map[position]uint64) map[int32]kgo.Offset {
 	offsets := map[int32]kgo.Offset{}
-	for at := range p.acked {
+	for at := range acked {
 		if first, ok := offsets[at.partition]; !ok || at.offset < first.EpochOffset().Offset {
 			offsets[at.partition] = kgo.NewOffset().At(at.offset)
 		}
@@ -145,7 +147,7 @@ func (p *Producer) firstOffsets() map[int32]kgo.Offset {
 }
 
 // readBack polls until some acknowledged records come, and counts them.
-func (p *Producer) readBack(ctx context.Context, consumer *kgo.Client) (found int, err error) {
+func (p *Producer) readBack(ctx context.Context, consumer *kgo.Client, acked map[position]uint64) (found int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 45*time.Second)
 	defer cancel()
 	trouble := errors.New("no more records came")
@@ -156,7 +158,7 @@ func (p *Producer) readBack(ctx context.Context, consumer *kgo.Client) (found in
 		}
 		trouble = cmp.Or(fetches.Err(), trouble)
 		for r := range fetches.RecordsAll() {
-			if serial, ok := p.acked[position{r.Partition, r.Offset}]; ok {
+			if serial, ok := acked[position{r.Partition, r.Offset}]; ok {
 				if !bytes.Equal(r.Key, key(serial)) || !bytes.Equal(r.Value, p.value) {
 					return 0, fmt.Errorf("partition %d holds another record at offset %d", r.Partition, r.Offset)
 				}
