@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// Offsets are read soon again after the first time, so that there are rates within seconds. From then on the pause
-	// grows with the cluster.
-	firstOffsetsPause, minOffsetsPause, maxOffsetsPause = 2 * time.Second, 10 * time.Second, time.Minute
-	offsetsPausePerPartition                            = 1500 * time.Microsecond
+	// Offsets are read soon again after the first time, so that there are rates within seconds.
+	firstOffsetsPause, offsetsPause = 2 * time.Second, 10 * time.Second
+	// Reading offsets and metrics is most of what the daemon does at rest, so a large cluster's are read less often.
+	pausePerPartition, maxPause = 1500 * time.Microsecond, time.Minute
 
 	savePause = 15 * time.Minute
 	// oncePause lies between the two readings of Once.
@@ -155,11 +155,8 @@ func (o *Observer) readOffsets(ctx context.Context, c *model.Cluster) [][]model.
 	if now.Before(o.offsetsDue) {
 		return nil
 	}
-	var pause time.Duration
-	for _, t := range c.Topics {
-		pause += time.Duration(len(t.Partitions)) * offsetsPausePerPartition
-	}
-	if pause = min(max(pause, minOffsetsPause), maxOffsetsPause); o.offsetsDue.IsZero() {
+	pause := max(offsetsPause, pauseFor(c))
+	if o.offsetsDue.IsZero() {
 		pause = firstOffsetsPause
 	}
 	o.offsetsDue = now.Add(pause)
@@ -168,6 +165,13 @@ func (o *Observer) readOffsets(ctx context.Context, c *model.Cluster) [][]model.
 		o.options.Log.Debug("some offsets are missing", "error", err)
 	}
 	return offsets
+}
+
+func pauseFor(c *model.Cluster) (pause time.Duration) {
+	for _, t := range c.Topics {
+		pause += time.Duration(len(t.Partitions)) * pausePerPartition
+	}
+	return min(pause, maxPause)
 }
 
 // state gives a broker the capacities that the operator has stated.

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -16,7 +17,8 @@ import (
 )
 
 const (
-	maxScrapes = 64 // at once
+	// Scrapes at once are bounded, since each takes memory. A large cluster gets more, to be through in time.
+	minScrapes, brokersPerScrape = 12, 8
 
 	// How long a pass waits for its scrapes, by the observer's clock. Those that take longer count in a later pass.
 	briefPatience = 50 * time.Millisecond
@@ -64,7 +66,7 @@ type scraper struct {
 
 func newScrapers(options Options, inbox *inbox) *scrapers {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &scrapers{options: options, inbox: inbox, byBroker: map[model.BrokerID]*scraper{}, ctx: ctx, cancel: cancel, slots: make(chan struct{}, maxScrapes)}
+	return &scrapers{options: options, inbox: inbox, byBroker: map[model.BrokerID]*scraper{}, ctx: ctx, cancel: cancel}
 }
 
 func (all *scrapers) stop() {
@@ -78,6 +80,10 @@ func (all *scrapers) scrape(ctx context.Context, c *model.Cluster, patience time
 		return
 	}
 	maps.DeleteFunc(all.byBroker, func(id model.BrokerID, _ *scraper) bool { return c.Broker(id) == nil })
+	if all.slots == nil {
+		all.slots = make(chan struct{}, max(minScrapes, len(c.Brokers)/brokersPerScrape))
+		all.options.MetricsInterval = cmp.Or(all.options.MetricsInterval, max(metrics.DefaultInterval, pauseFor(c)))
+	}
 	start, started, done := all.options.Now(), 0, make(chan struct{}, len(c.Brokers))
 	for i := range c.Brokers {
 		id := c.Brokers[i].ID

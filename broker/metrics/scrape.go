@@ -19,8 +19,8 @@ import (
 
 const (
 	maxLineBytes = 1 << 20
-	maxSeries    = 500_000  // of those that are kept
-	batchBytes   = 32 << 10 // parsed at a time, which bounds the parser's memory
+	maxSeries    = 500_000 // of those that are kept
+	batchBytes   = 8 << 10 // parsed at a time, which bounds the parser's memory
 	// maxIdleRatio tells a ratio of idle time from a count of nanoseconds, which some rules give the same name.
 	maxIdleRatio = 4
 )

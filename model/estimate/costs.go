@@ -81,7 +81,8 @@ func (m *costModel) fit() {
 	)
 	doubt := firstTrust / float64(m.seen)
 	load := math.Sqrt(m.yy)
-	pull := math.Pow(noise+noiseShare*load, 2) + doubt*math.Pow(5*noise+0.2*load, 2)
+	lasting, early := noise+noiseShare*load, 5*noise+0.2*load // the errors of a long mean, and of one short sample
+	pull := lasting*lasting + doubt*early*early
 
 	traffic := work{1, 1, 1, 0}
 	var squares float64

@@ -62,3 +62,17 @@ func TestCostsAreLearntFromNoisySamples(t *testing.T) {
 		}
 	})
 }
+
+func TestATrendSeesThroughRetentionChecks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		const inbound, checkEvery = 100e6, 300
+		net, phase := rapid.Float64Range(-inbound, inbound).Draw(t, "net"), rapid.IntRange(0, checkEvery).Draw(t, "phase")
+		var growth trend
+		for at := 0; at < 7200; at += 10 {
+			growth.add(1e12+net*float64(at)+inbound*float64((at+phase)%checkEvery), 10)
+			if slope, _ := growth.perSecond(); at > 1800 && math.Abs(slope-net) > 0.05*inbound {
+				t.Fatalf("after %d s the slope is %g", at, slope)
+			}
+		}
+	})
+}

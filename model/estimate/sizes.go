@@ -9,17 +9,33 @@ import (
 )
 
 const (
-	growthMemory = 30 * 60 // seconds
-	// growthEvidence spans two of Kafka's retention checks. Before the first, every log seems to grow at its inbound rate.
-	growthEvidence = 10 * 60
-	maxRegrowth    = 7 * 24 * time.Hour
+	// growthMemory, in seconds, spans two of Kafka's retention checks. Between them, every log grows at its inbound rate.
+	growthMemory = 10 * 60
+	maxRegrowth  = 7 * 24 * time.Hour
 )
+
+// trend is the slope of a line fitted through a figure's recent values, which a sawtooth on top of it hardly moves.
+type trend struct {
+	seen                 memory
+	age, mean            float64 // of the samples
+	variance, covariance float64 // of their times, and of their times and values
+}
+
+func (t *trend) add(value, seconds float64) {
+	share := t.seen.admit(min(seconds, growthMemory/2), growthMemory) // a line needs more than the latest sample
+	age, rise := t.age+seconds, value-t.mean
+	t.age, t.mean = (1-share)*age, t.mean+share*rise
+	t.variance, t.covariance = (1-share)*(t.variance+share*age*age), (1-share)*(t.covariance+share*age*rise)
+}
+
+func (t *trend) perSecond() (slope float64, known bool) {
+	return t.covariance / t.variance, t.seen >= growthMemory
+}
 
 // diskUse follows the size of a partition's replicas.
 type diskUse struct {
-	bytes       float64
-	bytesPerSec float64 // net of what retention deletes
-	seen        memory
+	bytes  float64
+	growth trend
 
 	// A replica that starts at the tiered offset is small at first. Until it can have grown, the partition
 	// counts at the size that it had before.
@@ -43,8 +59,8 @@ func (e *Estimator) fillSizes(c *model.Cluster, seconds float64) {
 				}
 				state.fillTiered(p, e.now)
 			}
-			if state.disk.bytes > 0 || state.disk.seen > 0 {
-				approach(&state.disk.bytesPerSec, (p.LocalBytes-state.disk.bytes)/max(seconds, 1e-9), state.disk.seen.admit(seconds, growthMemory))
+			if p.LocalBytes > 0 || state.disk.growth.seen > 0 { // a size that was never known is not zero
+				state.disk.growth.add(p.LocalBytes, max(0, seconds))
 			}
 			state.disk.bytes = p.LocalBytes
 		}
@@ -78,9 +94,13 @@ func (state *partition) fillTiered(p *model.Partition, now time.Time) {
 func (e *Estimator) DiskGrowth(c *model.Cluster) map[model.BrokerID]float64 {
 	growth := map[model.BrokerID]float64{}
 	for t, p := range c.Partitions {
-		if state := e.partition(t, p); state != nil && state.disk.seen >= growthEvidence {
+		state := e.partition(t, p)
+		if state == nil {
+			continue
+		}
+		if slope, known := state.disk.growth.perSecond(); known {
 			for _, id := range p.Replicas {
-				growth[id] += state.disk.bytesPerSec
+				growth[id] += slope
 			}
 		}
 	}
