@@ -18,15 +18,21 @@ func (n *nap) dozes() bool {
 	return true
 }
 
+// heft is the load of the item's leader in the gauge where that is greatest, counts aside.
+func (p *problem) heft(i int32) (most float64) {
+	weights := p.weights[p.items[i].weights:]
+	for g := range p.gauges {
+		if !p.wants[g].whole {
+			most = max(most, weights[g]+weights[p.gauges+g])
+		}
+	}
+	return most
+}
+
 func (o *optimizer) initNaps() {
 	weights, mean := make([]float64, len(o.items)), negligible
 	for i := range o.items {
-		own := o.weights[o.items[i].weights:]
-		for g := range o.gauges {
-			if !o.wants[g].whole {
-				weights[i] = max(weights[i], own[g]+own[o.gauges+g])
-			}
-		}
+		weights[i] = o.heft(int32(i))
 		mean += weights[i] / float64(len(o.items))
 	}
 	// A few partitions are quick to visit, and none of them can be spared.

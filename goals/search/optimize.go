@@ -15,8 +15,9 @@ const (
 	// attemptsOnceMet bounds the attempts that look for a cheaper way to meet every goal.
 	attemptsOnceMet = 40
 
-	// After plainAttempts, each starts from jolted prices, lest it end where the others did.
+	// With few items, attempts would all end alike. After the plain ones, each starts from jolted prices.
 	plainAttempts = 3
+	joltedItems   = 200
 
 	// An attempt gives up after maxSweeps, or after giveUpWork times the work allowed for all attempts.
 	maxSweeps  = 130
@@ -75,20 +76,18 @@ func (o *optimizer) optimize(ctx context.Context) {
 	allowed := baseWork + workPerItem*len(o.items)
 	for attempts := 1; ctx.Err() == nil; attempts++ {
 		o.anneal(ctx, o.work+giveUpWork*allowed, mended)
-		o.thrift = 1
 		o.settle(ctx)
 		o.challenge(best)
 		if o.work+o.work/attempts > allowed || best.score.met() && attempts >= attemptsOnceMet {
 			break
 		}
-		if attempts >= plainAttempts {
+		if attempts >= plainAttempts && len(o.items) <= joltedItems {
 			o.jolt()
-			if !best.score.met() && attempts%2 == 1 {
-				o.thrift = 0 // first find out whether the goals can be met at all
-			}
 		}
 		o.slacken()
 	}
+	o.restore(&best.placement)
+	o.exhaust(best)
 	o.restore(&best.placement)
 	o.spend = spend
 	if o.spent.bytes > spend.bytes || o.spent.leaders > spend.leaders {

@@ -104,7 +104,7 @@ func TestTinyClustersAgainstEveryPlacement(t *testing.T) {
 	}
 	t.Logf("%d clusters can meet every goal; %d plans copy the fewest bytes; the excess is %.2f%% on average and %.1f%% at worst",
 		len(excess), optimal, 100*mean, 100*slices.Max(excess))
-	if mean > 0.02 {
+	if mean > 0.001 {
 		t.Error("the plans copy too much")
 	}
 }

@@ -1,6 +1,8 @@
 package search
 
 import (
+	"slices"
+
 	"evenkeel/model"
 )
 
@@ -195,7 +197,7 @@ func (s *state) levyTolls(topic int32) {
 		}
 		t.stiffness = min(harmWorth, max(t.stiffness, s.pileStiffness*s.pileUnit(t.kind)))
 	}
-	p.tolls[topic] = tolls
+	p.tolls[topic] = slices.DeleteFunc(tolls, func(t toll) bool { return t.price == 0 && s.pileRoom(t.broker, t.kind) > 0 })
 	p.showTolls()
 }
 

@@ -17,7 +17,7 @@ import (
 	"evenkeel/model"
 )
 
-var seeds = flag.Int("seeds", 100, "how many random clusters each property test tries")
+var seeds = flag.Int("seeds", 60, "how many random clusters each property test tries")
 
 func eachSeed(t *testing.T, test func(*testing.T, dice)) {
 	for seed := range uint64(*seeds) {

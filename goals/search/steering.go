@@ -23,6 +23,9 @@ const (
 	joltedPrice = 2
 	// inset aims just inside a band, since a load that is pulled to the very edge may never cross it.
 	inset = 2e-4
+	// A band that is still missed when its spring is this stiff needs a trade that the other springs resist.
+	// It aims ever further inside, until that trade pays.
+	jammed = 300
 
 	// A visit draws so many brokers that would pay for load, and as many of all.
 	draws = 8
@@ -123,7 +126,11 @@ func (s *state) steer(daring float64, rush bool) {
 		low, high := w.aim()
 		missed := load < low-negligible || load > high+negligible
 		if (missed || *price != 0) && !w.whole {
-			by := min(inset, (high-low)/4)
+			by := inset
+			if missed {
+				by *= math.Sqrt(max(1, p.stiffness/jammed))
+			}
+			by = min(by, (high-low)/4)
 			low, high = low+by, high-by
 		}
 		ceiling := daring * s.priceCeiling(cell)
