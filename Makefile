@@ -1,25 +1,54 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+VERSION ?= 0.1.0
+BINARY ?= bin/evenkeel
 BUILD_FLAGS = -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 # One package at a time: real Kafka clusters that compete for the cores make each other slow.
-TEST = go test -p 1 -timeout 30m
+# The summary lists each test that was skipped, with the reason.
+TEST = go tool gotestsum --format pkgname --format-hide-empty-pkg -- -p 1 -parallel 4 -timeout 80m
 
-.PHONY: build install demo demo-kafka test test-short test-kafka test-long bench lint generate
+.PHONY: build install dist demo demo-kafka test test-short test-kafka test-long bench lint generate
 
-build: ## bin/evenkeel, one static binary
-	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/evenkeel ./cmd/evenkeel
+build:
+	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o $(BINARY) ./cmd/evenkeel
 
 install:
 	CGO_ENABLED=0 go install $(BUILD_FLAGS) ./cmd/evenkeel
 
-demo: build
-	bin/evenkeel demo
+dist:
+	deploy/packages/build.sh $(VERSION)
 
-demo-kafka: build
-	bin/evenkeel demo --kafka
+demo:
+	go build -o $(BINARY) ./cmd/evenkeel
+	$(BINARY) demo
+
+demo-kafka:
+	go build -o $(BINARY) ./cmd/evenkeel
+	$(BINARY) demo --kafka
 
 test:
 	$(TEST) ./...
 
-generate: ## needs protoc
+# Without real Kafka.
+test-short:
+	$(TEST) -short ./...
+
+# The contract suite, on the release in KAFKA_VERSION.
+test-kafka:
+	EVENKEEL_REQUIRE_KAFKA=1 $(TEST) -count 1 ./internal/testbed
+
+# Also the soaks, the thousand-seed simulations and the long runs on real Kafka.
+test-long:
+	EVENKEEL_REQUIRE_KAFKA=1 $(TEST) -tags long ./...
+
+bench: build
+	go run ./internal/yardstick compare $(BINARY) plan --snapshot {} --output reassignment
+
+lint:
+	go vet ./...
+	go vet -tags long ./...
+	golangci-lint run ./...
+	golangci-lint run --build-tags long ./...
+
+# Needs protoc.
+generate:
 	protoc -I proto --plugin=protoc-gen-go=$$(go tool -n protoc-gen-go) --plugin=protoc-gen-go-grpc=$$(go tool -n protoc-gen-go-grpc) \
 		--go_out=proto --go_opt=paths=source_relative --go-grpc_out=proto --go-grpc_opt=paths=source_relative proto/evenkeel/v1/*.proto

@@ -1,8 +1,10 @@
 package access
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 
@@ -16,6 +18,8 @@ const maxPEMBytes = 10_000_000
 type TLSFiles struct {
 	Certificate, Key string
 	Authority        string // has issued the other end's certificates
+	// Pinned is the daemon's own certificate. A client on its machine trusts that one, under any name, and no other.
+	Pinned string
 }
 
 // Server gives the daemon's configuration, in which a client certificate is optional.
@@ -44,7 +48,21 @@ func (f TLSFiles) Client() (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.RootCAs = authority
+	if config.RootCAs = authority; f.Pinned != "" {
+		data, err := text.Read(f.Pinned, maxPEMBytes)
+		if err != nil {
+			return nil, err
+		}
+		config.InsecureSkipVerify = true
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+				if bytes.Equal(block.Bytes, state.PeerCertificates[0].Raw) {
+					return nil
+				}
+			}
+			return fmt.Errorf("its certificate is not the one in %s", f.Pinned)
+		}
+	}
 	return config, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"strings"
@@ -19,6 +20,9 @@ func (c *Client) unreachable(err error) error {
 	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("cannot reach Kafka at %s: no answer in time", at)
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("cannot reach Kafka at %s: it hung up in mid-answer, as a TLS port does on a plain client; is --command-config missing?", at)
 	}
 	if call, ok := errors.AsType[*os.SyscallError](err); ok {
 		err = call.Err

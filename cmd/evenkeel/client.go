@@ -98,17 +98,21 @@ func causeOf(err error) string {
 
 func (d *daemonFlags) connect(role access.Role) (*grpc.ClientConn, error) {
 	dataDir := cmp.Or(d.dataDir, defaultDataDir())
-	server, err := parseServer(cmp.Or(d.server, readSignpost(dataDir).Server, defaultAddress))
+	local, files := readSignpost(dataDir), d.tls
+	server, err := parseServer(cmp.Or(d.server, local.Server, defaultAddress))
 	if err != nil {
 		return nil, err
 	}
+	if files.Authority == "" && local.pointsTo(server) {
+		files.Pinned = local.Certificate
+	}
 	transport := insecure.NewCredentials()
-	if server.Scheme == "https" || server.Scheme == "" && (!access.IsLoopback(server.Host) || d.tls != access.TLSFiles{}) {
-		config, err := d.tls.Client()
+	if server.Scheme == "https" || server.Scheme == "" && (!access.IsLoopback(server.Host) || files != access.TLSFiles{}) {
+		config, err := files.Client()
 		if err != nil {
 			return nil, err
 		}
-		transport = renewedTLS{credentials.NewTLS(config), d.tls}
+		transport = renewedTLS{credentials.NewTLS(config), files}
 	}
 	token := bearer(func() (string, error) { return localToken(dataDir, server, role), nil })
 	if d.tokenFile != "" {
@@ -136,14 +140,11 @@ func parseServer(address string) (*url.URL, error) {
 	return server, nil
 }
 
-// localToken is the token in the data dir, if the server is that data dir's daemon. It goes to no other.
-func localToken(dataDir string, server *url.URL, role access.Role) string {
-	local := readSignpost(dataDir)
-	own, err := parseServer(local.Server)
-	if err != nil || own.Port() != server.Port() || own.Host != server.Host && (!access.IsLoopback(own.Host) || !access.IsLoopback(server.Host)) {
-		return ""
+// localToken is the token in the data dir, if the server is that data dir's daemon.
+func localToken(dataDir string, server *url.URL, role access.Role) (token string) {
+	if local := readSignpost(dataDir); local.pointsTo(server) {
+		token, _ = access.ReadToken(local.Tokens.File(role)) // without it, the daemon says what it needs
 	}
-	token, _ := access.ReadToken(local.Tokens.File(role)) // without it, the daemon says what it needs
 	return token
 }
 

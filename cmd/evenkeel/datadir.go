@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"net/url"
 	"os"
 	"path/filepath"
 
@@ -24,10 +25,11 @@ func defaultDataDir() string {
 	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "evenkeel")
 }
 
-// signpost tells the commands on the daemon's machine where it listens and keeps its tokens.
+// signpost tells the commands on the daemon's machine where it listens, and keeps its tokens and its certificate.
 type signpost struct {
-	Server string        `json:"server"`
-	Tokens access.Tokens `json:"tokens"`
+	Server      string        `json:"server"`
+	Tokens      access.Tokens `json:"tokens"`
+	Certificate string        `json:"certificate,omitempty"`
 }
 
 func (s signpost) write(dataDir string) error {
@@ -44,4 +46,10 @@ func readSignpost(dataDir string) (s signpost) {
 		_ = json.Unmarshal(data, &s)
 	}
 	return s
+}
+
+// pointsTo reports whether the server is this daemon. Its tokens go to no other.
+func (s signpost) pointsTo(server *url.URL) bool {
+	own, err := parseServer(s.Server)
+	return err == nil && own.Port() == server.Port() && (own.Host == server.Host || access.IsLoopback(own.Host) && access.IsLoopback(server.Host))
 }

@@ -58,24 +58,28 @@ func (p *portFlags) open(dataDir string) (*port, error) {
 	if err := guard.Tokens.Create(); err != nil {
 		return nil, fmt.Errorf("tokens: %w", err)
 	}
+	local, scheme := signpost{Tokens: guard.Tokens}, "http://"
+	var config *tls.Config
+	if p.servesTLS() {
+		if config, err = p.tls.Server(); err != nil {
+			return nil, err
+		}
+		if local.Certificate, err = filepath.Abs(p.tls.Certificate); err != nil {
+			return nil, err
+		}
+	}
 	listener, err := net.Listen("tcp", p.listen)
 	if err != nil {
 		return nil, err
 	}
-	scheme, bound := "http://", listener.Addr().(*net.TCPAddr)
-	local := bound.String()
-	if bound.IP.IsUnspecified() {
-		local = "localhost:" + strconv.Itoa(bound.Port)
-	}
-	if p.servesTLS() {
-		var config *tls.Config
-		config, err = p.tls.Server()
+	if config != nil {
 		scheme, listener = "https://", tls.NewListener(listener, config)
 	}
-	if err == nil {
-		err = signpost{scheme + local, guard.Tokens}.write(dataDir)
+	bound := listener.Addr().(*net.TCPAddr)
+	if local.Server = scheme + bound.String(); bound.IP.IsUnspecified() {
+		local.Server = scheme + "localhost:" + strconv.Itoa(bound.Port)
 	}
-	if err != nil {
+	if err := local.write(dataDir); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return &port{listener, guard}, nil

@@ -5,13 +5,12 @@ import { bytes, clock, dimensions } from "./units.js";
 
 const measured = dimensions.slice(0, 4);
 
-export function charts(samples) {
-  if (samples.length < 2) return el("p.quiet", "The first readings are on their way.");
-  const [first, last] = [samples[0], samples.at(-1)];
-  const across = (sample) => (100 * (Date.parse(sample.at) - Date.parse(first.at))) / (Date.parse(last.at) - Date.parse(first.at));
+export function charts(all) {
   return measured.map(({ field, title, write }) => {
-    const top = Math.max(...samples.map((sample) => sample.most[field]));
-    if (top === 0) return el("figure", el("figcaption", title, el("span.quiet", " no data")));
+    const samples = all.filter((sample) => sample.most[field] > 0); // the others were taken before it was known
+    if (samples.length < 2) return el("figure", el("figcaption", title, el("span.quiet", " no data yet")));
+    const [first, last, top] = [samples[0], samples.at(-1), Math.max(...samples.map((sample) => sample.most[field]))];
+    const across = (sample) => (100 * (Date.parse(sample.at) - Date.parse(first.at))) / (Date.parse(last.at) - Date.parse(first.at));
     const line = (which) => samples.map((sample) => `${across(sample)},${100 - (95 * sample[which][field]) / top}`);
     return el("figure", el("figcaption", title, el("span.quiet", ` now ${write(last.least[field])} to ${write(last.most[field])}`)),
       svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": `${title}, at most ${write(top)}` },
