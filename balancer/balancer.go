@@ -23,6 +23,8 @@ import (
 const (
 	runningPause, runningPauseFactor = time.Second, 2
 	idlePause, idlePauseFactor       = 3 * time.Second, 20
+	// Rates are known only after a few looks, so the first ones are not put off.
+	firstPasses = 5
 	// The quickest of this many looks counts: one that has waited for a dying broker must not slow down the next.
 	looksTimed   = 4
 	longestPause = time.Minute
@@ -40,8 +42,10 @@ type Observer interface {
 
 // Lock lets one daemon act on a cluster.
 type Lock interface {
-	// Keep contends for the lock until the context ends, and then gives it up.
+	// Keep contends for the lock until the context ends.
 	Keep(context.Context)
+	// Release then gives it up. Without that, it is this daemon's for a little longer.
+	Release(context.Context)
 	// Check returns nil while this daemon may act, and otherwise says why it may not.
 	Check() error
 	// Taken reports whether another daemon is known to hold the lock.
@@ -134,20 +138,27 @@ func (s *Settings) executorOptions() executor.Options {
 // Run makes passes until ctx ends. Moves in flight then go on in Kafka, and the next daemon takes them up.
 func (b *Balancer) Run(ctx context.Context) {
 	if !b.dryRun {
-		// The lock is given up only once the last pass has ended.
-		keeping, release := context.WithCancel(context.WithoutCancel(ctx))
 		var keeper sync.WaitGroup
-		keeper.Go(func() { b.lock.Keep(keeping) })
-		defer keeper.Wait()
-		defer release()
+		keeper.Go(func() { b.lock.Keep(ctx) })
+		defer func() {
+			keeper.Wait()
+			// A standby knows nothing of a run or a pause, so it must not step in during a mere restart.
+			if s := b.Status(); s.Paused == nil && (s.Run == nil || s.Run.Run.Result != "") {
+				b.lock.Release(context.WithoutCancel(ctx))
+			}
+		}()
 		b.awaitLock(ctx)
 	}
-	for ctx.Err() == nil {
+	for passes := 1; ctx.Err() == nil; passes++ {
 		b.Pass(ctx)
+		pause := b.Status().pause()
+		if passes < firstPasses {
+			pause = min(pause, idlePause)
+		}
 		select {
 		case <-ctx.Done():
 		case <-b.wake:
-		case <-time.After(b.Status().pause()):
+		case <-time.After(pause):
 		}
 	}
 }

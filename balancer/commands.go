@@ -143,7 +143,7 @@ func (b *Balancer) Demote(ctx context.Context, by string, ids []model.BrokerID) 
 
 // Restore takes back Remove or Demote, and has the brokers given their share again.
 func (b *Balancer) Restore(ctx context.Context, by string, ids []model.BrokerID) error {
-	return b.orderBrokers(ctx, by, "restore", ids, func() error { return b.state.Restore(b.situation, ids) })
+	return b.orderBrokers(ctx, by, "restore", ids, func() error { return b.state.Restore(b.situation, by, ids) })
 }
 
 func (b *Balancer) orderBrokers(ctx context.Context, by, verb string, ids []model.BrokerID, give func() error) error {

@@ -114,6 +114,16 @@ func TestPassesAreSpacedByWhatTheyCost(t *testing.T) {
 	}
 }
 
+func TestTheFirstLooksAreNotPutOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, observer := running(t, 2*time.Second)
+		time.Sleep(25 * time.Second)
+		if got := observer.looks.Load(); got != 5 {
+			t.Errorf("%d looks, want 5", got)
+		}
+	})
+}
+
 func TestOneSlowLookDoesNotSlowTheLoop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, observer := running(t, 0)
@@ -131,7 +141,7 @@ func TestOneSlowLookDoesNotSlowTheLoop(t *testing.T) {
 func TestManyDryRunsShareOneLook(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, observer := running(t, time.Second)
-		time.Sleep(10 * time.Second)
+		time.Sleep(30 * time.Second)
 		before := observer.looks.Load()
 		var viewers sync.WaitGroup
 		for range 20 {
@@ -146,6 +156,17 @@ func TestManyDryRunsShareOneLook(t *testing.T) {
 			t.Errorf("%d looks, want 1", got)
 		}
 	})
+}
+
+func TestTheLockIsKeptOverARestartWhileThereIsSomethingToCarryOn(t *testing.T) {
+	for line, want := range map[string]bool{"@ 00:01": true, "@ 00:01 pause": false, "@ 00:01 remove 4": false} {
+		s := told(t, line)
+		stopped, stop := context.WithCancel(t.Context())
+		stop()
+		if s.Run(stopped); s.lock.released != want {
+			t.Errorf("after %q: released is %v", line, s.lock.released)
+		}
+	}
 }
 
 func TestApplyRunsOnlyWhatCanRun(t *testing.T) {

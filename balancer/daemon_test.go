@@ -8,6 +8,7 @@ import (
 	"evenkeel/balancer"
 	"evenkeel/balancer/policy"
 	"evenkeel/balancer/store"
+	"evenkeel/model"
 )
 
 // monday is when stories begin, at midnight.
@@ -15,11 +16,13 @@ func monday() time.Time { return time.Date(2030, time.March, 4, 0, 0, 0, 0, time
 
 // fakeLock is held unless it has a refusal.
 type fakeLock struct {
-	refusal error
-	taken   bool
+	refusal  error
+	taken    bool
+	released bool
 }
 
 func (l *fakeLock) Keep(ctx context.Context) { <-ctx.Done() }
+func (l *fakeLock) Release(context.Context)  { l.released = true }
 func (l *fakeLock) Taken() bool              { return l.taken }
 func (l *fakeLock) Check() error             { return l.refusal }
 
@@ -70,7 +73,14 @@ func (d *daemon) step(running, idle time.Duration, limit time.Time) {
 		pause = running
 	}
 	d.kafka.advance(min(pause, limit.Sub(d.kafka.now)))
-	if d.Balancer != nil {
-		d.Pass(d.t.Context())
+	if d.Balancer == nil {
+		return
+	}
+	d.Pass(d.t.Context())
+	s := d.Status()
+	for i, b := range s.Brokers {
+		if s.Verdict.Outcome == policy.Balanced && b.Role == policy.Filling && s.Cluster.Brokers[i].Refuses() == model.Allowed {
+			d.t.Fatalf("at %s the cluster is balanced while broker %d is filling", d.kafka.now, b.ID)
+		}
 	}
 }

@@ -106,6 +106,7 @@ func (b *Balancer) startWork(ctx context.Context) error {
 			return ctx.Err()
 		case err == nil && plan == nil:
 			b.state.Unplannable(b.now(), work, refusal)
+			b.judge()
 			continue
 		case err == nil && !b.dryRun && b.settings.Policy.Mode(work.Trigger) == policy.Auto:
 			if _, err = b.start(&store.Event{}, purposeOf(work), plan.Moves); err == nil {

@@ -171,7 +171,7 @@ func (s *story) controlDaemon(verb string) {
 	case "kill":
 		s.kill()
 	case "standby":
-		s.lock = fakeLock{errors.New("the daemon elsewhere holds the lock"), true}
+		s.lock = fakeLock{refusal: errors.New("the daemon elsewhere holds the lock"), taken: true}
 	case "lapses":
 		s.lock = fakeLock{refusal: errors.New("cannot get the lock")}
 	case "locks":

@@ -29,12 +29,11 @@ func (s *State) followBrokers(x *Situation, run *Run) (news []string) {
 		b := &x.Cluster.Brokers[i]
 		m := s.Brokers[b.ID]
 		if m == nil {
-			m = &Broker{CatchingUp: true, UpSince: x.Now}
+			m = &Broker{CatchingUp: true}
 			s.Brokers[b.ID] = m
 			// Whether an empty broker is new or was drained before the first start cannot be known. It is more often new.
 			if !firstSight || x.nearlyEmpty(i) {
-				m.Wants, s.LastJoin = WantsReplicas, x.Now
-				news = append(news, fmt.Sprintf("broker %d has joined", b.ID))
+				m.Wants = WantsReplicas
 			}
 		}
 		if b.Rack == "" && b.Down {
@@ -56,8 +55,8 @@ func (s *State) followBrokers(x *Situation, run *Run) (news []string) {
 		if happened != "" {
 			news = append(news, fmt.Sprintf("broker %d %s", b.ID, happened))
 		}
-		// The last moves of a drain or a repair may end after the broker was restored, or has come back.
-		ours := s.leaving(x, b.ID) || run != nil && slices.Contains(run.Brokers, b.ID)
+		// Our own run may have emptied it, as when a drain's last moves end after the broker was restored.
+		ours := s.leaving(x, b.ID) || run != nil && (slices.Contains(run.Brokers, b.ID) || !run.Asked && len(s.foreign) == 0)
 		if m.noticeEmptied(x.Cluster, b.ID, held) && !ours {
 			m.Emptied, m.Wants = true, WantsNothing
 			news = append(news, fmt.Sprintf("broker %d was drained by someone else, and is left empty until it is restored", b.ID))
@@ -88,9 +87,13 @@ func (x *Situation) mean(of func(holding) float64) (mean float64) {
 }
 
 func (s *State) stayUp(x *Situation, m *Broker, held holding) (happened string) {
-	if !m.DownSince.IsZero() {
-		m.UpSince, happened = x.Now, "is back after "+units.Duration(x.Now.Sub(m.DownSince))
-		if m.Dead {
+	if !m.DownSince.IsZero() || m.UpSince.IsZero() {
+		if m.UpSince.IsZero() && m.Wants == WantsReplicas {
+			happened = "has joined"
+		} else if !m.DownSince.IsZero() {
+			happened = "is back after " + units.Duration(x.Now.Sub(m.DownSince))
+		}
+		if m.UpSince = x.Now; m.Dead {
 			m.Wants = WantsReplicas
 		}
 		if m.Wants == WantsReplicas {
@@ -119,6 +122,9 @@ func (s *State) stayDown(x *Situation, m *Broker, held holding) (happened string
 	}
 	if !m.Dead && x.Outage == "" && m.DownFor >= x.Settings.DeadAfter {
 		m.Dead, happened = true, "is taken for dead after "+units.Duration(m.DownFor)
+	}
+	if m.UpSince.IsZero() && held.replicas == 0 {
+		happened = "" // a new broker is listed as down while it starts
 	}
 	if m.Dead && held.replicas == 0 && (m.Removal != nil || m.Demotion != nil || m.Emptied) {
 		m.Removal, m.Demotion, m.Emptied = nil, nil, false
@@ -184,61 +190,22 @@ func (s *State) leaving(x *Situation, id model.BrokerID) bool {
 	return s.Brokers[id].Removal != nil || slices.Contains(x.Settings.Remove, id)
 }
 
-// Health is a broker's state, in a word.
-type Health string
-
-// How a broker may be.
-const (
-	Up         Health = "up"
-	CatchingUp Health = "catching-up"
-	Sick       Health = "sick" // it may give up load, but takes none
-	Down       Health = "down"
-	Dead       Health = "dead"
-	Fenced     Health = "fenced" // down with no replica: neither a failure nor a destination
-)
-
-// Role is what the daemon has in mind for a broker.
-type Role string
-
-// The roles.
-const (
-	Member   Role = ""
-	Filling  Role = "filling"
-	Draining Role = "draining"
-	Removed  Role = "removed" // drained, and kept empty
-	Emptied  Role = "emptied" // drained by someone else, and left empty
-	Demoted  Role = "demoted"
-)
-
-// BrokerStatus is what the policy makes of a broker.
-type BrokerStatus struct {
-	ID       model.BrokerID
-	Health   Health
-	Role     Role
-	Replicas int    // with those that are on their way off it
-	Note     string // why, or what to do about it
-}
-
 // markBrokers writes what is remembered onto the cluster, where the hard rules find it.
 func (s *State) markBrokers(x *Situation) {
-	x.Brokers = make([]BrokerStatus, len(x.Cluster.Brokers))
 	shape := make([]mark, len(x.Cluster.Brokers))
 	for i := range x.Cluster.Brokers {
 		b := &x.Cluster.Brokers[i]
-		m, status := s.Brokers[b.ID], &x.Brokers[i]
-		*status = BrokerStatus{ID: b.ID, Replicas: x.holdings[i].replicas}
+		m := s.Brokers[b.ID]
 		if x.Settings.Mode(Join) == Off {
 			m.Wants = WantsNothing
 		} else if slices.Contains(x.Settings.Remove, b.ID) {
 			m.Wants = WantsReplicas // once it is taken off the list
 		}
-		var why, what string
-		status.Health, why = s.healthOf(x, b, status.Replicas)
-		status.Role, what = s.roleOf(x, b.ID, status.Replicas)
-		status.Note = strings.Trim(why+"; "+what, "; ")
-
+		if m.Wants == WantsNothing {
+			m.RestoredBy = ""
+		}
 		b.Dead, b.Removing, b.Demoted = m.Dead, s.leaving(x, b.ID), m.Demotion != nil
-		b.Excluded = b.Excluded || m.Emptied || status.Health == Sick
+		b.Excluded = b.Excluded || m.Emptied || s.ailing[b.ID].sick
 		shape[i] = mark{b.ID, b.Refuses(), b.Dead, b.Demoted, m.CatchingUp, x.holdings[i].failed > 0}
 	}
 	if !slices.Equal(shape, s.shape) {
@@ -252,46 +219,6 @@ type mark struct {
 	id                                    model.BrokerID
 	refusal                               model.Refusal
 	dead, demoted, catchingUp, failedDisk bool
-}
-
-func (s *State) healthOf(x *Situation, b *model.Broker, replicas int) (Health, string) {
-	switch m := s.Brokers[b.ID]; {
-	case b.Down && replicas == 0:
-		return Fenced, "it holds nothing; if it is gone for good, unregister it with kafka-cluster unregister"
-	case m.Dead:
-		return Dead, "down for " + units.Duration(x.Now.Sub(m.DownSince))
-	case b.Down && x.Outage != "":
-		return Down, "part of an outage"
-	case b.Down:
-		return Down, "taken for dead in " + units.Duration(x.Settings.DeadAfter-m.DownFor)
-	case m.CatchingUp:
-		return CatchingUp, ""
-	case b.Unreachable:
-		return Sick, "Kafka lists it, but it does not answer"
-	case s.ailing[b.ID].sick:
-		return Sick, "it " + string(s.ailing[b.ID].sign)
-	}
-	return Up, ""
-}
-
-func (s *State) roleOf(x *Situation, id model.BrokerID, replicas int) (Role, string) {
-	m, leaving := s.Brokers[id], Draining
-	if replicas == 0 {
-		leaving = Removed
-	}
-	switch {
-	case slices.Contains(x.Settings.Remove, id):
-		return leaving, "listed under remove in the configuration"
-	case m.Removal != nil:
-		return leaving, "removed by " + m.Removal.By
-	case m.Emptied:
-		return Emptied, "drained by someone else; `evenkeel broker restore` fills it"
-	case m.Demotion != nil:
-		return Demoted, "demoted by " + m.Demotion.By
-	case m.Wants != WantsNothing && m.DownSince.IsZero():
-		return Filling, ""
-	}
-	return Member, ""
 }
 
 // NameBrokers writes "broker 3" or "brokers 3, 4".

@@ -36,12 +36,13 @@ type Broker struct {
 	Dead       bool          `json:"dead,omitempty"`
 	Fenced     bool          `json:"fenced,omitempty"` // listed as down with no replica, so its going means that it was unregistered
 	CatchingUp bool          `json:"catchingUp,omitempty"`
-	UpSince    time.Time     `json:"upSince,omitzero"`
+	UpSince    time.Time     `json:"upSince,omitzero"` // zero if it has never been seen up
 
-	Removal  *Order `json:"removal,omitempty"`
-	Demotion *Order `json:"demotion,omitempty"`
-	Emptied  bool   `json:"emptied,omitempty"` // someone else has drained it
-	Wants    Want   `json:"wants,omitempty"`
+	Removal    *Order `json:"removal,omitempty"`
+	Demotion   *Order `json:"demotion,omitempty"`
+	Emptied    bool   `json:"emptied,omitempty"` // someone else has drained it
+	Wants      Want   `json:"wants,omitempty"`
+	RestoredBy string `json:"restoredBy,omitempty"` // until it has been given that
 	// Witness is one of its partitions. If that outlives the broker's last replica, it was moved rather than deleted.
 	Witness Witness `json:"witness,omitzero"`
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"evenkeel/model"
@@ -62,7 +63,7 @@ func (s *State) Demote(x *Situation, by string, ids []model.BrokerID) error {
 }
 
 // Restore takes back a removal or a demotion, and has the brokers given their share again.
-func (s *State) Restore(x *Situation, ids []model.BrokerID) error {
+func (s *State) Restore(x *Situation, by string, ids []model.BrokerID) error {
 	// Kafka before 4.0 does not list a broker that is down and empty, and its removal can be taken back all the same.
 	unknown := slices.DeleteFunc(slices.Clone(ids), func(id model.BrokerID) bool { return s.Brokers[id] != nil })
 	if len(unknown) > 0 || len(ids) == 0 {
@@ -74,13 +75,14 @@ func (s *State) Restore(x *Situation, ids []model.BrokerID) error {
 		}
 	}
 	for _, id := range ids {
-		switch m := s.Brokers[id]; {
+		m := s.Brokers[id]
+		switch {
 		case m.Removal != nil || m.Emptied:
 			m.Wants = WantsReplicas
 		case m.Demotion != nil && m.Wants == WantsNothing:
 			m.Wants = WantsLeaders
 		}
-		s.Brokers[id].Removal, s.Brokers[id].Demotion, s.Brokers[id].Emptied = nil, nil, false
+		m.Removal, m.Demotion, m.Emptied, m.RestoredBy = nil, nil, false, by
 	}
 	s.takeUp(Join)
 	return nil
@@ -117,6 +119,25 @@ func (s *State) Cancel(now time.Time, by string, run *Run) {
 	if run.Trigger != Operator {
 		s.Cancelled, s.CancelledWork = &Order{By: by, At: now, Until: now.Add(cancelHolds)}, run.Trigger
 	}
+}
+
+// askers names those whose orders the work carries out.
+func (s *State) askers(w *Work) string {
+	var names []string
+	for _, id := range w.Brokers {
+		switch m := s.Brokers[id]; {
+		case w.Trigger == Removal && m.Removal != nil:
+			names = append(names, m.Removal.By)
+		case w.Trigger == Removal:
+			names = append(names, "the configuration")
+		case w.Trigger == Demotion && m.Demotion != nil:
+			names = append(names, m.Demotion.By)
+		case w.Trigger == Join && m.RestoredBy != "":
+			names = append(names, m.RestoredBy)
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), " and ")
 }
 
 // takeUp lets a trigger's work start at once.

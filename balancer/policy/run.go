@@ -130,7 +130,6 @@ func (s *State) Unplannable(now time.Time, w *Work, verdict Verdict) {
 		for _, id := range w.Brokers {
 			s.Brokers[id].Wants = WantsNothing
 		}
-		delete(s.lasting, condition{trigger: Join})
 	}
 }
 

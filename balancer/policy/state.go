@@ -88,6 +88,7 @@ func (s *State) Update(o Observation) (*Situation, []string) {
 	s.followAilments(x, o.Sight.Distress)
 	s.markBrokers(x)
 	s.judge(x)
+	x.Brokers = s.brokerStatuses(x)
 	s.seen = o.Now
 	s.ledger.forget(o.Now, o.Settings.Rest)
 	if s.Paused.expired(o.Now) {

@@ -38,6 +38,9 @@ type Work struct {
 
 func (s *State) work(x *Situation, trigger Trigger, why string) *Work {
 	w := &Work{Trigger: trigger, Why: why, Brokers: s.subjects(x, trigger), Cluster: x.Cluster}
+	if askers := s.askers(w); askers != "" {
+		w.Why += " at the request of " + askers
+	}
 	only := func(list ...model.Goal) []search.Request { return []search.Request{{Settings: x.Goals, Only: list}} }
 	switch trigger {
 	case Failure:

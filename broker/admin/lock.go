@@ -27,7 +27,7 @@ type Lock struct {
 	group string
 	self  contender
 
-	member     string // Keep alone uses these two
+	member     string // only Keep and Release use these two
 	generation int32
 
 	mutex     sync.Mutex
@@ -72,9 +72,8 @@ func (l *Lock) Taken() bool {
 	return time.Since(l.confirmed) < lockLease && l.holder.Instance != l.self.Instance || errors.Is(l.trouble, errTwin)
 }
 
-// Keep contends for the lock until ctx ends, and then gives it up.
+// Keep contends for the lock until ctx ends. Unless it is then released, Kafka keeps this daemon's place for a session.
 func (l *Lock) Keep(ctx context.Context) {
-	defer l.leave(context.WithoutCancel(ctx))
 	for next := l.join; ; {
 		err := next(ctx)
 		wait := lockHeartbeat
@@ -225,8 +224,8 @@ func (l *Lock) forfeit() {
 	l.confirmed = time.Time{}
 }
 
-// leave lets a standby take over at once. If Kafka does not hear it, the session runs out instead.
-func (l *Lock) leave(ctx context.Context) {
+// Release, once Keep has returned, lets a standby take over at once. If Kafka does not hear it, the session runs out instead.
+func (l *Lock) Release(ctx context.Context) {
 	member := l.member
 	l.forfeit()
 	if member == "" {

@@ -31,7 +31,7 @@ func contend(t *testing.T, c testbed.Cluster, instance, name string) *contender 
 	ctx, cancel := context.WithCancel(context.Background())
 	var keeper sync.WaitGroup
 	keeper.Go(func() { lock.Keep(ctx) })
-	stop := func() { cancel(); keeper.Wait(); closeClient() }
+	stop := func() { cancel(); keeper.Wait(); lock.Release(context.Background()); closeClient() }
 	t.Cleanup(stop)
 	return &contender{lock, stop, closeClient}
 }

@@ -39,25 +39,34 @@ func (d *daemon) reload(path, content, logs string) {
 	d.await("it logs "+logs, func(*v1.Status) bool { return strings.Contains(d.logged(), logs) })
 }
 
-// TestLeftAlone gives the daemon no command: the cluster is restarted, loses a broker, gets it back and grows.
+func twoRacks() testbed.Spec { return testbed.Spec{Brokers: 4, Racks: 2} }
+
+// serveAtRest loads the cluster evenly, keeps writing to it, and starts a daemon that has nothing to do.
+func serveAtRest(t *testing.T, cluster testbed.Cluster, args ...string) (*daemon, *testbed.Producer) {
+	check(t, testbed.CreateTopic(t.Context(), cluster, testbed.Topic{
+		Name: "orders", Bytes: 500e3,
+		Assignment: slices.Repeat([][]model.BrokerID{{1, 2}, {2, 3}, {3, 4}, {4, 1}}, 6),
+	}))
+	producer := must(testbed.StartProducer(t.Context(), cluster, testbed.Stream{Topic: "orders", BytesPerSec: 10e3}))
+	t.Cleanup(producer.Stop)
+	d := serve(t, cluster, shortWaits(), args...)
+	d.await("it is at rest", func(s *v1.Status) bool { return s.GetActing() && outcomeIs("balanced")(s) })
+	return d, producer
+}
+
+// TestLeftAlone gives the daemon no command: the cluster loses a broker, gets it back and grows.
 func TestLeftAlone(t *testing.T) {
-	onBothBeds(t, testbed.Spec{Brokers: 4, Racks: 2}, func(t *testing.T, cluster testbed.Cluster) {
-		check(t, testbed.CreateTopic(t.Context(), cluster, testbed.Topic{
-			Name: "orders", Bytes: 500e3,
-			Assignment: slices.Repeat([][]model.BrokerID{{1, 2}, {2, 3}, {3, 4}, {4, 1}}, 6),
-		}))
-		producer := must(testbed.StartProducer(t.Context(), cluster, testbed.Stream{Topic: "orders", BytesPerSec: 10e3}))
-		t.Cleanup(producer.Stop)
+	if testing.Short() {
+		t.Skip("takes a minute and a half")
+	}
+	onBothBeds(t, twoRacks(), func(t *testing.T, cluster testbed.Cluster) {
 		configuration := filepath.Join(t.TempDir(), "evenkeel.yaml")
 		check(t, os.WriteFile(configuration, nil, 0o600))
-		d := serve(t, cluster, shortWaits(), "--config", configuration)
-		d.await("it is at rest", func(s *v1.Status) bool { return s.GetActing() && outcomeIs("balanced")(s) })
-
+		d, producer := serveAtRest(t, cluster, "--config", configuration)
 		checkOnlyOneDaemonActs(t, d)
-		d.reload(configuration, "waits:\n  grace: 1s\n  setle: 1s\n", `line 3: waits: there is no key \"setle\"`)
-		checkRollingRestartMovesNothing(t, d)
 
 		d.reload(configuration, "waits:\n  grace: 5s\n", "the configuration was read again")
+		d.reload(configuration, "waits:\n  grace: 1h\n  setle: 1s\n", `line 3: waits: there is no key \"setle\"`)
 		check(t, cluster.Kill(4))
 		d.await("broker 4 is given up and its replicas are rebuilt", func(s *v1.Status) bool {
 			return brokerIn(s, 4).GetHealth() == "fenced" && s.GetRun().GetRun().GetResult() != ""
@@ -105,7 +114,16 @@ func checkOnlyOneDaemonActs(t *testing.T, holder *daemon) {
 	}
 }
 
-func checkRollingRestartMovesNothing(t *testing.T, d *daemon) {
+func TestRollingRestartMovesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes most of a minute")
+	}
+	t.Parallel()
+	checkRollingRestartMovesNothing(t, startEmbedded(t, embedded.Options{Spec: twoRacks()}))
+}
+
+func checkRollingRestartMovesNothing(t *testing.T, cluster testbed.Cluster) {
+	d, producer := serveAtRest(t, cluster)
 	before, last := describe(t, d.cluster), ask(d, &v1.Status{}, "status").GetRun().GetId()
 	for _, id := range d.cluster.Running() {
 		check(t, d.cluster.Stop(t.Context(), id))
@@ -124,6 +142,7 @@ func checkRollingRestartMovesNothing(t *testing.T, d *daemon) {
 			t.Errorf("%s has moved from %v to %v", topic.Key(p), was.Replicas, p.Replicas)
 		}
 	}
+	check(t, producer.Verify(t.Context()))
 }
 
 // checkSpread wants each partition of orders in sync in both racks, and so many of them on some brokers.
