@@ -114,7 +114,7 @@ func (s *Survey) judgePlacement() placementStandings {
 		excluded := s.Settings.Excludes(t.Name)
 		for k := range t.Partitions {
 			p := &t.Partitions[k]
-			if slices.ContainsFunc(p.Replicas, func(id model.BrokerID) bool { return s.Stranded(p, id) }) {
+			if s.NeedsRepair(p) {
 				j.repair.Misses++
 			}
 			if s.Factor(t, p) != len(p.Replicas) {

@@ -58,7 +58,7 @@ func (s *Survey) setBands(g *Gauge) {
 		if reach[b] > band.Limit {
 			band.Limit = reach[b] * (1 + s.Settings.ToleranceOf(d.Goal()))
 		}
-		band.Low = min(band.Low, band.Limit*(1-s.Settings.ToleranceOf(d.Goal())))
+		band.Low = min(band.Low, band.Limit/(1+s.Settings.ToleranceOf(d.Goal())))
 	}
 }
 

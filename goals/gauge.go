@@ -60,7 +60,7 @@ type tally struct {
 	heaviest float64
 	culprit  model.PartitionKey // the partition of the heaviest replica
 
-	oversized int // how many replicas are
+	oversized int // the replicas that count as less than they are
 }
 
 // roles is the load of partitions as one follower each, and what leading them adds.
@@ -168,8 +168,7 @@ func (s *Survey) sumPartition(gauges []Gauge, t *model.Topic, p *model.Partition
 	if frozen {
 		factor = len(p.Replicas)
 	}
-	fixed := frozen || excluded && factor == len(p.Replicas) &&
-		!slices.ContainsFunc(p.Replicas, func(id model.BrokerID) bool { return s.Stranded(p, id) })
+	fixed := frozen || excluded && factor == len(p.Replicas) && !s.NeedsRepair(p)
 	leaderID := s.Leader(p)
 
 	size, meanSize := -1.0, 0.0

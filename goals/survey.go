@@ -103,6 +103,11 @@ func (s *Survey) Stranded(p *model.Partition, id model.BrokerID) bool {
 	return i < 0 || !s.Cluster.Brokers[i].Stays() || p.State != nil && slices.Contains(p.State.Failed, id)
 }
 
+// NeedsRepair reports whether one of the partition's replicas is stranded.
+func (s *Survey) NeedsRepair(p *model.Partition) bool {
+	return slices.ContainsFunc(p.Replicas, func(id model.BrokerID) bool { return s.Stranded(p, id) })
+}
+
 // Demoted reports whether the broker is to lead nothing.
 func (s *Survey) Demoted(id model.BrokerID) bool {
 	i := s.Index(id)

@@ -81,6 +81,7 @@ func (p *planner) evenDirs(ctx context.Context, spend budget) []model.Move {
 			m.Relief = l.size / shelf.unit
 			moves, taken[l.partition] = append(moves, m), true
 		}
+		p.rationed = p.rationed || shelf.rationed
 	}
 	ordered, _ := model.NewSpace(c, p.request.Settings.Limits).Schedule(moves)
 	return ordered
@@ -118,6 +119,8 @@ type shelf struct {
 	bands  []goals.Band
 	wants  []want
 	unit   float64
+	// rationed is set once a move that would pay is beyond the budget.
+	rationed bool
 }
 
 func newShelf(b *model.Broker, request *Request, used []float64) *shelf {
@@ -151,14 +154,19 @@ func (s *shelf) even(logs []log, spend *budget) []log {
 		bestDir, most := 0, negligible
 		for i := range logs {
 			l := &logs[i]
-			if l.dir != l.from || l.size > spend.bytes {
+			from := &s.bands[l.dir]
+			if l.dir != l.from || from.Load <= min(from.Fair, s.wants[l.dir].high*s.unit, from.Limit) {
 				continue
 			}
-			for dir, band := range s.bands {
+			for dir := range s.bands {
+				band := &s.bands[dir]
 				if dir == l.dir || !s.broker.Dirs[dir].Usable() || band.Load+l.size > band.Limit {
 					continue
 				}
-				if net := s.gain(l.dir, dir, l.size) - l.size/s.unit; net > most {
+				net := s.gain(l.dir, dir, l.size) - l.size/s.unit
+				if net > most && l.size > spend.bytes {
+					s.rationed = true
+				} else if net > most {
 					best, bestDir, most = l, dir, net
 				}
 			}

@@ -44,7 +44,7 @@ func (p *planner) requestObstacle(goal model.Goal, plan *model.Plan) (obstacle, 
 		return "this plan does not pursue it", "a plan for all goals"
 	case r.LeadersOnly && goal != model.GoalDemotion:
 		return "changes of leader alone cannot meet it", "a plan that may copy replicas"
-	case p.rationed && left.leaders <= 0:
+	case p.rationed && r.MaxLeaderChanges > 0 && (left.leaders <= 0 || r.MaxBytes == 0):
 		return "the plan may change only " + units.Count(r.MaxLeaderChanges, "leader"), "more changes of leader"
 	case p.rationed && r.MaxBytes > 0 && goal != model.GoalDemotion:
 		return "the plan may copy only " + units.Bytes(r.MaxBytes), "a larger budget"
@@ -91,14 +91,14 @@ func (p *planner) loadObstacle(goal model.Goal) (obstacle, remedy string) {
 // placementObstacle explains the first partition that still breaks the rule.
 func (p *planner) placementObstacle(goal model.Goal) (obstacle, remedy string) {
 	s, c := p.survey, p.survey.Cluster
+	breaks := map[model.Goal]func(*model.Topic, *model.Partition) bool{
+		model.GoalRepair:      func(_ *model.Topic, p *model.Partition) bool { return s.NeedsRepair(p) },
+		model.GoalReplication: func(t *model.Topic, p *model.Partition) bool { return s.Factor(t, p) != len(p.Replicas) },
+		model.GoalRacks:       func(_ *model.Topic, p *model.Partition) bool { return s.Crowded(p) },
+		model.GoalDemotion:    func(_ *model.Topic, p *model.Partition) bool { return s.LedByDemoted(p) },
+	}
 	for t, partition := range c.Partitions {
-		breaks := map[model.Goal]bool{
-			model.GoalRepair:      slices.ContainsFunc(partition.Replicas, func(id model.BrokerID) bool { return s.Stranded(partition, id) }),
-			model.GoalReplication: s.Factor(t, partition) != len(partition.Replicas),
-			model.GoalRacks:       s.Crowded(partition),
-			model.GoalDemotion:    s.LedByDemoted(partition),
-		}
-		if !breaks[goal] {
+		if !breaks[goal](t, partition) {
 			continue
 		}
 		key := t.Key(partition)
@@ -112,13 +112,13 @@ func (p *planner) placementObstacle(goal model.Goal) (obstacle, remedy string) {
 		case goal == model.GoalDemotion:
 			return fmt.Sprintf("%s has a replica on a cordoned broker, so Kafka refuses a new order", key), "lifting the cordon"
 		}
-		return p.nowhereToGo(key, partition, goal)
+		return p.nowhereToGo(key, partition)
 	}
 	return "", ""
 }
 
 // nowhereToGo tallies why each broker cannot take a replica of the partition.
-func (p *planner) nowhereToGo(key model.PartitionKey, partition *model.Partition, goal model.Goal) (obstacle, remedy string) {
+func (p *planner) nowhereToGo(key model.PartitionKey, partition *model.Partition) (obstacle, remedy string) {
 	const (
 		holds     model.Refusal = "already holds it"
 		rackTaken model.Refusal = "is in a rack that holds it already"
@@ -131,6 +131,7 @@ func (p *planner) nowhereToGo(key model.PartitionKey, partition *model.Partition
 	for i := range c.Brokers {
 		b := &c.Brokers[i]
 		total, largest := roomOn(b, space, p.request.Settings.Limits)
+		beside := func(id model.BrokerID) bool { return c.Broker(id).Rack == b.Rack && !p.survey.Stranded(partition, id) }
 		reason := b.Refuses()
 		switch {
 		case !b.Stays():
@@ -140,9 +141,7 @@ func (p *planner) nowhereToGo(key model.PartitionKey, partition *model.Partition
 		case reason != model.Allowed:
 		case partition.LocalBytes > min(total, largest):
 			reason = model.DiskFull
-		case slices.ContainsFunc(partition.Replicas, func(id model.BrokerID) bool {
-			return b.Rack != "" && c.Broker(id).Rack == b.Rack && !p.survey.Stranded(partition, id)
-		}):
+		case b.Rack != "" && slices.ContainsFunc(partition.Replicas, beside):
 			reason = rackTaken
 		default:
 			reason = blocked

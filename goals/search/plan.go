@@ -85,7 +85,10 @@ func (p *planner) round(ctx context.Context, plan *model.Plan) []model.Move {
 // wantsPlacements reports whether other brokers or leaders might bring a goal of the request nearer.
 func (p *planner) wantsPlacements(a model.Assessment) bool {
 	return slices.ContainsFunc(a.Goals, func(s model.Standing) bool {
-		return s.Misses > s.Unavoidable && s.Goal != model.GoalLogDirs && p.request.pursues(s.Goal) && (!p.request.LimitsOnly || s.OverLimit > 0 || !slices.Contains(goals.Balance(), s.Goal))
+		if p.request.LimitsOnly && s.OverLimit == 0 && slices.Contains(goals.Balance(), s.Goal) {
+			return false
+		}
+		return s.Misses > s.Unavoidable && s.Goal != model.GoalLogDirs && p.request.pursues(s.Goal)
 	})
 }
 

@@ -2,6 +2,7 @@ package search_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -50,6 +51,9 @@ func planFor(t testing.TB, c *model.Cluster, r search.Request) *model.Plan {
 	t.Helper()
 	untouched := c.Clone()
 	plan := mustPlan(t, c, r)
+	if _, err := json.Marshal(plan); err != nil {
+		t.Errorf("a figure is not finite: %v", err)
+	}
 	if !reflect.DeepEqual(c, untouched) {
 		t.Error("planning changed the cluster")
 	}
@@ -148,7 +152,7 @@ func (d dice) awkward() *model.Cluster {
 		c.Brokers = append(c.Brokers, b)
 	}
 	if d.chance(0.2) {
-		c.Unknown = []model.Dimension{model.Dimension(d.IntN(4))}
+		c.Unknown = []model.Dimension{0, 1, 2, 3, 4, 5}[d.IntN(2) : 2+d.IntN(5)]
 	}
 	if d.chance(0.2) {
 		c.Periods = []string{"noon"}
@@ -185,11 +189,11 @@ func (d dice) state(c *model.Cluster, p *model.Partition, dirs []string) *model.
 		if len(dirs) > 0 {
 			held.Dir = dirs[d.IntN(len(dirs))*d.IntN(2)]
 		}
-		switch {
-		case d.chance(0.02):
+		switch roll := d.Float64(); {
+		case roll < 0.02:
 			state.Failed = append(state.Failed, id)
 			continue
-		case d.chance(0.02):
+		case roll < 0.04:
 			state.Adding = append(state.Adding, id)
 		case c.Broker(id).Up() && !d.chance(0.05):
 			if state.ISR = append(state.ISR, id); state.Leader == model.NoBroker || d.chance(0.05) {
@@ -230,6 +234,9 @@ func (d dice) request(c *model.Cluster) search.Request {
 	if d.chance(0.2) {
 		pattern, _ := goals.TopicPattern([]string{"t0", "t[0-2]", ".*"}[d.IntN(3)])
 		r.Settings.ExcludedTopics = append(r.Settings.ExcludedTopics, pattern)
+	}
+	if d.chance(0.2) {
+		r.Settings.Tolerance = []float64{0, 0.5, 1}[d.IntN(3)]
 	}
 	if d.chance(0.15) {
 		r.MaxBytes = d.about(5e10, 1)
@@ -282,6 +289,18 @@ func (d dice) healthy(brokers, topics int) *model.Cluster {
 		c.Topics = append(c.Topics, t)
 	}
 	return c
+}
+
+func TestDemotionCopiesNothing(t *testing.T) {
+	eachSeed(t, func(t *testing.T, d dice) {
+		c := d.awkward()
+		plan := planFor(t, c, search.Request{Settings: goals.Default(), Only: []model.Goal{model.GoalDemotion}, DemoteBrokers: []model.BrokerID{1}})
+		for _, m := range plan.Moves {
+			if len(m.Adding()) > 0 || m.Reason != model.GoalDemotion {
+				t.Errorf("%s goes from %v to %v for %s", m.PartitionKey, m.From, m.To, m.Reason)
+			}
+		}
+	})
 }
 
 func TestOneGoalMakesNoOtherWorse(t *testing.T) {

@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"evenkeel/goals"
 	"evenkeel/model"
 	"evenkeel/model/units"
 )
-
-// maxAddedBrokers keeps a mistyped what-if from exhausting memory.
-const maxAddedBrokers = 10_000
 
 // Request says what a plan is for. With nothing but Settings, it pursues every goal.
 type Request struct {
@@ -62,8 +60,12 @@ func (r *Request) check(c *model.Cluster) error {
 			return err
 		}
 	}
-	if r.AddBrokers < 0 || r.AddBrokers > maxAddedBrokers {
-		return fmt.Errorf("the number of brokers to add must be from 0 to %d, not %d", maxAddedBrokers, r.AddBrokers)
+	most := max(0, model.MaxBrokers-len(c.Brokers))
+	if len(c.Brokers) > 0 {
+		most = min(most, int(math.MaxInt32-c.Brokers[len(c.Brokers)-1].ID))
+	}
+	if r.AddBrokers < 0 || r.AddBrokers > most {
+		return fmt.Errorf("the number of brokers to add must be from 0 to %d, not %d", most, r.AddBrokers)
 	}
 	for _, id := range slices.Concat(r.RemoveBrokers, r.DemoteBrokers) {
 		if c.Broker(id) == nil {
@@ -126,7 +128,10 @@ func newBroker(brokers []model.Broker) model.Broker {
 		}
 	}
 	for i, b := range brokers {
-		if i == 0 || cmp.Or(cmp.Compare(inRack[b.Rack], inRack[like.Rack]), cmp.Compare(b.Rack, like.Rack)) <= 0 {
+		if i > 0 && b.Rack == "" && !b.Stays() {
+			continue // its rack may only be forgotten
+		}
+		if i == 0 || like.Rack == "" && !like.Stays() || cmp.Or(cmp.Compare(inRack[b.Rack], inRack[like.Rack]), cmp.Compare(b.Rack, like.Rack)) <= 0 {
 			like = b
 		}
 	}

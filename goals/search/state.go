@@ -123,17 +123,19 @@ func (s *state) seatsOf(it *item) []int32 { return s.seats[it.firstSeat : it.fir
 
 // faultsOf weighs what is wrong with putting the item on those brokers.
 func (s *state) faultsOf(it *item, brokers []int32) int64 {
-	faults, pairs := int32(0), int32(0)
-	for i, b := range brokers {
+	var faults, pairs int64
+	racks := make([]int32, 0, 8)
+	for _, b := range brokers {
 		at := s.seat(it, b)
-		faults += at.fault
-		for _, other := range brokers[:i] {
-			if at.rack != noRack && s.seat(it, other).rack == at.rack {
+		faults += int64(at.fault)
+		for _, rack := range racks {
+			if rack == at.rack && rack != noRack {
 				pairs++
 			}
 		}
+		racks = append(racks, at.rack)
 	}
-	return int64(faults + crowdedFault*max(0, pairs-it.pairs))
+	return faults + crowdedFault*max(0, pairs-int64(it.pairs))
 }
 
 // shift adds a replica's load to a broker, or with a sign of -1 takes it away.

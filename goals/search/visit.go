@@ -1,6 +1,7 @@
 package search
 
 import (
+	"math"
 	"slices"
 )
 
@@ -17,6 +18,7 @@ type seat struct {
 	follow, lead         float64 // the same with the effect on the goals
 }
 
+// seat describes the broker as a place for the item. The hot paths call fill, which copies nothing.
 func (s *state) seat(it *item, b int32) (at seat) {
 	s.fill(&at, it, b)
 	return at
@@ -351,7 +353,7 @@ func (s *state) visit(i int32) bool {
 			s.trade(&v, offer, &best)
 		}
 	}
-	if best.slot < 0 && best.leader == v.leader.broker || s.mode == mending && best.faults == 0 && best.cost > -demotedLeader/2 {
+	if best.slot < 0 && (best.leader == v.leader.broker || s.mode == mending && v.leader.leadCost < demotedLeader) {
 		return false
 	}
 	brokers := append(make([]int32, 0, 8), s.seatsOf(it)...)
@@ -374,7 +376,11 @@ func (s *state) consider(v *view, i, b int32, isHome bool) {
 	}
 	s.work++
 	s.estimate(v, &offer)
-	if best := (change{cost: -s.leastGain}); s.mode == settling || s.trade(v, &offer, &best) {
+	bar := change{cost: -s.leastGain}
+	if s.mode == mending {
+		bar.cost = math.Inf(-1)
+	}
+	if s.mode == settling || s.trade(v, &offer, &bar) {
 		s.scratch.offers = append(s.scratch.offers, offer)
 	}
 }
