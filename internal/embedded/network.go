@@ -54,7 +54,7 @@ func (c *Cluster) listen(e *endpoint) error {
 	var listener net.Listener
 	if !c.options.InMemory {
 		var err error
-		if listener, err = net.Listen("tcp", e.addr.Addr); err != nil {
+		if listener, err = e.addr.Listen(); err != nil {
 			return err
 		}
 	}

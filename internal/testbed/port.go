@@ -1,9 +1,12 @@
 package testbed
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"syscall"
+	"time"
 )
 
 // Port is a loopback TCP port that stays a broker's own while the broker is not listening on it.
@@ -29,6 +32,17 @@ func ReservePort() (Port, error) {
 		port.Release()
 	}
 	return Port{}, fmt.Errorf("no free port: %w", err)
+}
+
+// Listen listens on the port. An earlier listener can linger after it is closed, in a child process
+// that is between fork and exec, so it waits a little for that.
+func (p Port) Listen() (net.Listener, error) {
+	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+		listener, err := net.Listen("tcp", p.Addr)
+		if !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
+			return listener, err
+		}
+	}
 }
 
 // Release gives the port up.
