@@ -5,7 +5,7 @@ BUILD_FLAGS = -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 # The summary lists each test that was skipped, with the reason.
 TEST = go tool gotestsum --format pkgname --format-hide-empty-pkg -- -p 1 -parallel 4 -timeout 80m
 
-.PHONY: build install dist demo demo-kafka test test-short test-kafka test-long bench lint generate
+.PHONY: build install dist demo demo-kafka test test-short test-kafka test-long bench bench-plans bench-daemon lint generate FORCE
 
 build:
 	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o $(BINARY) ./cmd/evenkeel
@@ -39,8 +39,18 @@ test-kafka:
 test-long:
 	EVENKEEL_REQUIRE_KAFKA=1 $(TEST) -tags long ./...
 
-bench: build
+bench: bench-plans bench-daemon
+
+bench-plans: build
 	go run ./internal/yardstick compare $(BINARY) plan --snapshot {} --output reassignment
+
+BENCH_CLUSTERS = bin/small.json bin/two-generations.json bin/huge.json
+bench-daemon: build $(BENCH_CLUSTERS)
+	go run ./internal/stopwatch $(BINARY) $(BENCH_CLUSTERS)
+
+SEED ?= 2027
+bin/%.json: FORCE
+	go run ./internal/yardstick generate $* $(SEED) >$@
 
 lint:
 	go vet ./...
