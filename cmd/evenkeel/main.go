@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -114,6 +115,13 @@ func rootCommand() *cobra.Command {
 		}
 	}
 	return root
+}
+
+// keepHeapSmall trades a little CPU for memory in the commands that keep running, unless the operator has chosen.
+func keepHeapSmall() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 }
 
 // parentOf groups commands, and takes any other word for a mistake.

@@ -78,6 +78,7 @@ func serveCommand() *cobra.Command {
 	}
 	flags := newServeFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		keepHeapSmall()
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
 		defer signal.Stop(hangups)

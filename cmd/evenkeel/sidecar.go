@@ -27,6 +27,7 @@ func sidecarCommand() *cobra.Command {
 	log.add(flags)
 	_ = cmd.MarkFlagRequired("broker-config") // the flag is there
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		keepHeapSmall()
 		conn, err := daemon.connect(access.Sidecar)
 		if err != nil {
 			return err

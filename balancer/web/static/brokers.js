@@ -1,7 +1,7 @@
 // Brokers against their bands: a table of gauges, and for a large cluster a map of tiles above it.
 
 import { el, table, visible } from "./dom.js";
-import { count, dimensions } from "./units.js";
+import { dimensions } from "./units.js";
 
 // Past this many brokers, the table keeps to those that are furthest from their share.
 export const few = 24;
@@ -50,7 +50,7 @@ function map(brokers, among, states) {
     const off = tiles.filter((tile) => tile.className !== "within").length;
     const grid = el("div.tiles", tiles);
     grid.ariaHidden = "true"; // the line above it and the table say the same
-    return el("div", el("strong", rack || "no rack"), el("span.quiet", ` ${count(members.length, "broker")}, ${off} off`), grid);
+    return el("div", el("strong", rack || "no rack"), el("span.quiet", ` ${off} of ${members.length} off`), grid);
   }));
 }
 
@@ -81,7 +81,9 @@ export function brokerView(assessment, { before, states, goal, filter } = {}) {
   ]);
   const maps = all.length <= few ? [] : before
     ? [el("strong", "Before"), map(before.brokers, among), el("strong", "After"), map(all, among)] : [map(all, among, states)];
-  return [...maps, el("div.wide.loads", table(["Rack", "Broker", ...(states ? ["State"] : []), ...known.map((d) => d.title)], rows, caption))];
+  const loads = el("div.wide.loads", table(["Rack", "Broker", ...(states ? ["State"] : []), ...known.map((d) => d.title)], rows, caption));
+  loads.style.setProperty("--gauges", known.length);
+  return [...maps, loads];
 }
 
 export function goalChips(goals, ignored = []) {
