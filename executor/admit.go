@@ -67,6 +67,7 @@ func (s *step) admit() {
 		}
 	}
 	s.waiting = slices.DeleteFunc(s.waiting, func(t *task) bool { return t.Phase != Waiting })
+	s.copyless = !slices.ContainsFunc(s.active, func(t *task) bool { return t.throttled() && !t.held() })
 }
 
 // senderWeights gives what each broker has left to send, as a share of the most that any has.
@@ -129,31 +130,16 @@ func (s *step) offer(t *task, round float64, weights map[model.BrokerID]float64)
 		t.wait = Wait{Cause(v.Refusal), v.Broker}
 		return false
 	}
+	if !s.shiftLoad(p, m) {
+		t.wait = Wait{Busiest, m.To[0]}
+		return false
+	}
 	s.disks().Begin(&placed)
 	t.Move, t.demands = placed, demands
 	s.enter(t, Throttling, "")
 	s.occupy(t)
 	s.active = append(s.active, t)
 	return false
-}
-
-func (s *step) offerElection(t *task, p *model.Partition) {
-	first := t.Move.To[0]
-	switch {
-	case p.Leader() != first && s.sight.Distress[first] != "" && forBalance(&t.Move) && t.Move.Reason != model.GoalDemotion:
-		t.wait = Wait{Cause(s.sight.Distress[first]), first}
-	case !s.gate.Deadline.IsZero() && s.now.After(s.gate.Deadline):
-		t.wait = Wait{TooLate, model.NoBroker}
-	case !s.mayElect(p, first):
-		t.wait = Wait{NoSlot, first}
-	default:
-		s.enter(t, Electing, "")
-		s.active = append(s.active, t)
-		s.followElecting(t, p, false)
-		if t.Phase.Ended() {
-			s.active = s.active[:len(s.active)-1]
-		}
-	}
 }
 
 // obstacle says what in the partition's present state keeps the move from being sent.
@@ -228,11 +214,11 @@ func (s *step) hasRoom(d demand) bool {
 		return false
 	}
 	b := s.c.Broker(d.lane.Broker)
-	share := floorShare
+	most := floorShare
 	if s.governor.Pinned > 0 && d.lane.Name == model.ReceiveRate {
-		share = pinnedFloorShare
+		most = pinnedFloorShare
 	}
-	if floor := use.floor + d.floor; d.floor > 0 && floor > share*s.governor.Rate(b, d.lane, floor) {
+	if floor := use.floor + d.floor; d.floor > 0 && floor > most*s.governor.Rate(b, d.lane, floor) {
 		return false
 	}
 	switch {

@@ -153,7 +153,7 @@ func (s *step) recovering(p *model.Partition, m *model.Move) bool {
 
 // wanted collects the throttles of the moves in flight, and the cordons.
 func (s *step) wanted() throttle.Wants {
-	wants, rates := throttle.Wants{}, map[throttle.Lane]float64{}
+	wants, rates, supply := throttle.Wants{}, map[throttle.Lane]float64{}, s.supply()
 	for _, t := range s.active {
 		topic, p := s.c.Partition(t.Move.PartitionKey)
 		if !t.throttled() || t.standing(topic, p) == gone {
@@ -165,7 +165,7 @@ func (s *step) wanted() throttle.Wants {
 				wants[setting] = append(wants[setting], entries...)
 			} else if b != nil && wants[setting] == nil {
 				use := s.lane(lane)
-				rates[lane] = s.governor.Steer(s.now, b, lane, use.floor, use.copied, s.monitor.Showing(b.ID))
+				rates[lane] = s.governor.Steer(s.now, b, lane, throttle.Use{Floor: use.floor, Copied: use.copied, Supply: supply[lane], Distressed: s.monitor.Showing(b.ID)})
 				wants[setting] = []string{strconv.FormatInt(int64(rates[lane]), 10)}
 			}
 		}
@@ -174,6 +174,25 @@ func (s *step) wanted() throttle.Wants {
 	s.governor.Tidy(s.now)
 	s.wantCordons(wants)
 	return wants
+}
+
+// supply shares out each sender's rate evenly among the copies that it sends, and adds that up by receiver.
+func (s *step) supply() map[throttle.Lane]float64 {
+	receivers := map[throttle.Lane][]throttle.Lane{}
+	for _, t := range s.active {
+		if last := len(t.demands) - 1; last > 0 && t.demands[last].lane.Name == model.SendRate && s.receiversUp(t) {
+			for _, d := range t.demands[:len(t.adding)] {
+				receivers[t.demands[last].lane] = append(receivers[t.demands[last].lane], d.lane)
+			}
+		}
+	}
+	supply := map[throttle.Lane]float64{}
+	for sender, lanes := range receivers {
+		for _, lane := range lanes {
+			supply[lane] += s.governor.Rate(s.c.Broker(sender.Broker), sender, 0) / float64(len(lanes))
+		}
+	}
+	return supply
 }
 
 // wantCordons keeps new topics off a removed broker. It must be empty first, since Kafka refuses any target

@@ -31,6 +31,8 @@ type state struct {
 	rates     map[throttle.Lane]float64
 	copiedAt  map[model.BrokerID]time.Time // when each broker last took part in a move
 	ailing    map[model.BrokerID]bool      // in distress that our moves have not caused
+	busiest   model.Load                   // the busiest broker's part of the cluster's load, as first seen in the run
+	copyless  bool                         // the latest admission left no copy in flight, so that none is worth waiting for
 	blocked   time.Time                    // since when no move has been able to start or go on
 	finishing time.Time                    // since when only clean-up has been left
 	leftovers []model.Setting              // borrowed, and no longer needed
@@ -85,6 +87,7 @@ func (s *state) head() Head {
 func (s *state) begin(run Run, tasks []Task) {
 	inFlight := s.inFlight()
 	s.run, s.tasks, s.waiting, s.active, s.unsaved = run, nil, nil, nil, map[*task]bool{}
+	s.busiest, s.copyless = model.Load{}, false
 	s.blocked, s.finishing, s.speed = time.Time{}, time.Time{}, speedometer{}
 	for _, stored := range tasks {
 		t := newTask(stored)

@@ -26,6 +26,7 @@ type step struct {
 	horizon time.Duration // how much work to keep in flight, so that no lane runs dry between two steps
 	lanes   map[throttle.Lane]*traffic
 	space   *model.Space
+	loads   *loads
 	elected map[model.BrokerID]int
 	wants   throttle.Wants
 

@@ -14,6 +14,7 @@ const (
 	NoSlot     Cause = "has no free slot"
 	OutOfSync  Cause = "has a replica of the partition that is out of sync"
 	BelowFloor Cause = "cannot afford a throttle above the partition's own traffic"
+	Busiest    Cause = "takes more leaders only once it has given up other load"
 	TooLate    Cause = "it would not end before the window closes"
 
 	// A move that should be cancelled is held for one of these.

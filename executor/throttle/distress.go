@@ -28,8 +28,8 @@ const (
 	shrinksPerSec = 0.01 // a smoothed rate never quite returns to zero
 
 	// Produce latency is slow at slowFactor times the usual, and at least slowMargin seconds more.
-	slowFactor = 3
-	slowMargin = 0.025
+	slowFactor = 5
+	slowMargin = 0.05
 	// The usual latency follows a fall quickly and a rise slowly, so that creeping up does not hide one.
 	usualFall = 2 * time.Minute
 	usualRise = 30 * time.Minute

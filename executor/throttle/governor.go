@@ -21,9 +21,11 @@ const (
 	blindBudget   = 50e6  // where the broker reports nothing
 	guardedBudget = 125e6 // where it reports its handler time
 
-	// Copying may fill a broker to these shares, which lie between the planner's limits and distress.
-	linkShare = 0.85
+	// Copying may fill a broker to these shares, which leave room for a rise between two readings.
+	linkShare = 0.8
 	cpuShare  = 0.8
+	// A sender spends its rate in bursts, and so may take only this part of what its link has free.
+	burstShare = 0.65
 
 	// A budget is reviewed on new vitals, though no sooner than reviewSoonest, and at the latest after reviewLatest.
 	reviewSoonest = 5 * time.Second
@@ -104,12 +106,21 @@ func (g *Governor) Expected(b *model.Broker, lane Lane) float64 {
 	if c := g.lanes[lane]; c != nil {
 		return c.budget
 	}
-	return g.bound(b, lane, spare(b, lane, linkShare))
+	return g.bound(b, lane, usable(lane, spare(b, lane, linkShare)))
 }
 
-// Steer adapts a lane that is in use, given the bytes that it has gained on its moves since the last call.
-// It returns the rate for Kafka.
-func (g *Governor) Steer(now time.Time, b *model.Broker, lane Lane, floor, copied float64, distressed bool) float64 {
+// Use is how a lane is being used.
+type Use struct {
+	Floor  float64 // the moving partitions' own traffic
+	Copied float64 // the bytes that it has gained on its moves since the last call
+	// Supply, if not zero, is what the lane's senders can give it. Kafka paces a receiver evenly, but a sender in bursts
+	// at full speed, so a receiver is held to about that much.
+	Supply     float64
+	Distressed bool
+}
+
+// Steer adapts a lane that is in use, and returns the rate for Kafka.
+func (g *Governor) Steer(now time.Time, b *model.Broker, lane Lane, use Use) float64 {
 	if g.Pinned > 0 {
 		return g.Pinned
 	}
@@ -121,11 +132,11 @@ func (g *Governor) Steer(now time.Time, b *model.Broker, lane Lane, floor, copie
 		}
 		g.lanes[lane] = c
 	}
-	c.used, c.copied = now, c.copied+copied
+	c.used, c.copied = now, c.copied+use.Copied
 	elapsed := now.Sub(c.reviewed)
-	if elapsed >= reviewLatest || elapsed >= reviewSoonest && b.Vitals != c.vitals || distressed && !c.cut {
+	if elapsed >= reviewLatest || elapsed >= reviewSoonest && b.Vitals != c.vitals || use.Distressed && !c.cut {
 		speed := min(c.budget, max(0, c.copied)/max(1, elapsed.Seconds()))
-		if distressed {
+		if use.Distressed {
 			if !c.cut {
 				c.limit = caution * max(speed, retreat*c.budget)
 			}
@@ -135,11 +146,11 @@ func (g *Governor) Steer(now time.Time, b *model.Broker, lane Lane, floor, copie
 			c.budget = min(c.limit, review(b, lane, c.budget, speed))
 		}
 		c.budget = g.bound(b, lane, c.budget)
-		c.reviewed, c.vitals, c.copied, c.cut = now, b.Vitals, 0, distressed
+		c.reviewed, c.vitals, c.copied, c.cut = now, b.Vitals, 0, use.Distressed
 	}
-	arriving := c.allowed < c.budget && c.budget <= (1+ramp)*c.allowed
-	c.allowed = min(c.budget, cmp.Or((1+ramp)*c.allowed, c.budget))
-	if rate := c.allowed + floorMargin*floor; math.Abs(rate-c.rate) > slack*rate || arriving {
+	target := min(c.budget, cmp.Or(use.Supply, c.budget))
+	c.allowed = min(target, cmp.Or(c.allowed*(1+ramp), target))
+	if rate := c.allowed + floorMargin*use.Floor; math.Abs(rate-c.rate) > slack*rate {
 		c.rate = math.Round(rate)
 	}
 	return c.rate
@@ -160,11 +171,19 @@ func review(b *model.Broker, lane Lane, budget, speed float64) float64 {
 			next = speed * math.Pow(headroom, 4) // but it is only a part, so it must fall by more
 		}
 	}
-	return min(next, speed+spare(b, lane, linkShare))
+	return min(next, usable(lane, speed+spare(b, lane, linkShare)))
+}
+
+// usable is the part of a link's free capacity that a lane may take.
+func usable(lane Lane, free float64) float64 {
+	if lane.Name == model.SendRate {
+		return burstShare * free
+	}
+	return free
 }
 
 func (g *Governor) start(b *model.Broker, lane Lane) float64 {
-	return g.bound(b, lane, min(startBudget, spare(b, lane, linkShare)))
+	return g.bound(b, lane, min(startBudget, usable(lane, spare(b, lane, linkShare))))
 }
 
 func (g *Governor) bound(b *model.Broker, lane Lane, budget float64) float64 {

@@ -79,11 +79,11 @@ func TestTheRateSettlesAtWhatABrokerCanSpare(t *testing.T) {
 	}{
 		"nothing is known":            {lane: model.ReceiveRate, want: 50e6},
 		"the operator knows better":   {lane: model.ReceiveRate, max: 300e6, want: 300e6},
-		"the link":                    {lane: model.ReceiveRate, capacity: link, want: 650e6},
+		"the link":                    {lane: model.ReceiveRate, capacity: link, want: 600e6},
 		"the operator's maximum":      {lane: model.SendRate, capacity: link, max: 100e6, want: 100e6},
-		"the disk, written":           {lane: model.ReceiveRate, capacity: disk, want: 140e6},
-		"the disk, read":              {lane: model.SendRate, capacity: disk, want: 140e6},
-		"the disk, read and written":  {lane: model.DiskRate, capacity: disk, want: 70e6},
+		"the disk, written":           {lane: model.ReceiveRate, capacity: disk, want: 120e6},
+		"the disk, read":              {lane: model.SendRate, capacity: disk, want: 120e6},
+		"the disk, read and written":  {lane: model.DiskRate, capacity: disk, want: 60e6},
 		"the handlers":                {lane: model.SendRate, capacity: model.Capacity{CPU: 10, BytesOutPerSec: 1000e6}, cpuPerByte: 2e-8, want: 200e6},
 		"a link that clients fill up": {lane: model.SendRate, capacity: model.Capacity{BytesOutPerSec: 220e6}, want: 2.2e6},
 	} {
@@ -100,7 +100,7 @@ func TestTheRateSettlesAtWhatABrokerCanSpare(t *testing.T) {
 			if test.cpuPerByte > 0 {
 				b.Vitals.CPU = 4 + rate*test.cpuPerByte
 			}
-			rate = g.Steer(second(s), &b, throttle.Lane{Name: test.lane}, 0, rate, false)
+			rate = g.Steer(second(s), &b, throttle.Lane{Name: test.lane}, throttle.Use{Copied: rate})
 		}
 		if rate < 0.9*test.want || rate > 1.1*test.want {
 			t.Errorf("%s: %.0f MB/s, want %.0f", name, rate/1e6, test.want/1e6)
@@ -112,7 +112,7 @@ func TestTheRateStaysAboveTheFloorInDistress(t *testing.T) {
 	var g throttle.Governor
 	for s := range 300 {
 		floor := 100e6 + float64(s)*1e6
-		if rate := g.Steer(second(s), &model.Broker{}, throttle.Lane{Name: model.SendRate}, floor, 0, true); rate <= floor || s > 100 && rate > 1.3*floor {
+		if rate := g.Steer(second(s), &model.Broker{}, throttle.Lane{Name: model.SendRate}, throttle.Use{Floor: floor, Distressed: true}); rate <= floor || s > 100 && rate > 1.3*floor {
 			t.Fatalf("after %d s the rate is %.0f, for a floor of %.0f", s, rate, floor)
 		}
 	}
