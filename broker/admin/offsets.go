@@ -19,7 +19,7 @@ const (
 	lastUploaded  = -5
 )
 
-// Offsets asks the leaders where their logs start and end, and gives the answers in the order of the cluster's topics
+// Offsets asks the leaders where their logs start and end and how large they are, and gives the answers in the order of the cluster's topics
 // and partitions. Each is stamped by now as it arrives, so that a slow broker skews no other's rates.
 // What did arrive is returned beside the first failure.
 func (c *Client) Offsets(ctx context.Context, cluster *model.Cluster, now func() time.Time) ([][]model.Offsets, error) {
@@ -52,11 +52,14 @@ type ledLog struct {
 }
 
 func (c *Client) readOffsets(ctx context.Context, id model.BrokerID, logs []ledLog, now func() time.Time) error {
+	// Describe has the sizes too, but from seconds before on a large or busy cluster, which would skew their growth.
+	measured := make(chan map[model.PartitionKey]float64, 1)
+	go func() { measured <- c.logSizes(ctx, id, logs) }()
 	ends, err := c.listOffsets(ctx, id, logs, logEnd)
+	at, sizes := now(), <-measured
 	if err != nil {
 		return err
 	}
-	at := now()
 	starts, err := c.listOffsets(ctx, id, logs, logStart)
 	if err != nil {
 		return err
@@ -71,12 +74,39 @@ func (c *Client) readOffsets(ctx context.Context, id model.BrokerID, logs []ledL
 		if !hasEnd || !hasStart {
 			continue
 		}
-		*log.offsets = model.Offsets{At: at, Start: start, End: end, LocalStart: max(start, localStarts[key]), Uploaded: -1}
+		*log.offsets = model.Offsets{At: at, Start: start, End: end, Bytes: sizes[key], LocalStart: max(start, localStarts[key]), Uploaded: -1}
 		if last, ok := uploads[key]; ok {
 			log.offsets.Uploaded = last + 1
 		}
 	}
 	return nil
+}
+
+// logSizes gives what sizes it can get. Without them, rates go by offsets and metrics.
+func (c *Client) logSizes(ctx context.Context, id model.BrokerID, logs []ledLog) map[model.PartitionKey]float64 {
+	request := kmsg.NewPtrDescribeLogDirsRequest()
+	for _, log := range logs {
+		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != log.topic.Name {
+			request.Topics = append(request.Topics, kmsg.DescribeLogDirsRequestTopic{Topic: log.topic.Name})
+		}
+		topic := &request.Topics[len(request.Topics)-1]
+		topic.Partitions = append(topic.Partitions, log.partition)
+	}
+	response, err := request.RequestWith(ctx, c.kafka.Broker(int(id)))
+	if err != nil {
+		return nil
+	}
+	sizes := make(map[model.PartitionKey]float64, len(logs))
+	for _, dir := range localDirs(response.Dirs) {
+		for _, t := range dir.Topics {
+			for _, p := range t.Partitions {
+				if !p.IsFuture {
+					sizes[model.PartitionKey{Topic: t.Topic, Partition: p.Partition}] = float64(max(0, p.Size))
+				}
+			}
+		}
+	}
+	return sizes
 }
 
 // listOffsets leaves out the partitions for which the broker has no such offset.

@@ -90,7 +90,7 @@ func (e *Estimator) Update(now time.Time, c *model.Cluster, readings Readings) {
 		t := &c.Topics[i]
 		states := e.topics[t.Name].partitions
 		for j := range offsets {
-			states[j].log.add(&t.Partitions[j], offsets[j])
+			states[j].log.add(t.Partitions[j].Leader(), offsets[j])
 			e.rated = e.rated || states[j].log.in.known()
 		}
 	}

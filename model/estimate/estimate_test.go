@@ -46,6 +46,7 @@ func (b *bench) run(steps int, edits ...func()) (c *model.Cluster, p *model.Part
 			c.Brokers[i].ID, c.Brokers[i].Dirs = model.BrokerID(i+1), slices.Clone(b.broker.Dirs)
 		}
 		state := b.state
+		b.offsets.Bytes = b.bytes
 		state.Copies = []model.Copy{{Broker: 1, Dir: "/a", Bytes: b.bytes}, {Broker: 2, Dir: "/a", Bytes: b.bytes}}
 		c.Topics[0].Partitions = []model.Partition{{Replicas: []model.BrokerID{1, 2}, LocalBytes: b.bytes, State: &state}}
 		b.Update(b.time, c, Readings{[][]model.Offsets{{b.offsets}}, []Received{{b.report, b.time, model.SourceSidecar}}})
@@ -63,6 +64,12 @@ func TestInboundBytesWhateverHappensToTheLog(t *testing.T) {
 		"Kafka hides its size":                       func(b *bench) { b.bytes = 0 },
 		"old records were huge":                      func(b *bench) { b.bytes, b.offsets.LocalStart = 9e10, b.offsets.LocalStart+3000 },
 		"it has transaction markers, and no metrics": func(b *bench) { b.offsets.End, b.report.Activity = b.offsets.End+3000, nil },
+		"it is trimmed while it is read": func(b *bench) {
+			b.report.Activity, b.offsets.LocalStart, b.bytes = nil, b.offsets.End-3000, 3e6
+			if b.offsets.End/3000%2 == 0 {
+				b.bytes += 1e6
+			}
+		},
 		"a deletion shows late in its size": func(b *bench) {
 			switch b.report.Activity = nil; b.offsets.End / 3000 % 4 {
 			case 0:

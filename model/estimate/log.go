@@ -13,8 +13,10 @@ type logGrowth struct {
 	last    model.Offsets
 	leader  model.BrokerID // whose log that was
 	trimmed bool           // the local start had moved by then
-	bytes   float64        // the log's size then, or zero
 
+	// meanBytes is the size of an offset on disk, or zero. A deletion between reading the size and the start overstates
+	// that, so it is the lesser of the last two readings.
+	meanBytes float64
 	// A record's size, as the log's growth last showed it, when that was and where the log then ended.
 	grownBytes float64
 	grownAt    time.Time
@@ -25,14 +27,16 @@ type logGrowth struct {
 	in, messages level
 }
 
-func (g *logGrowth) add(p *model.Partition, now model.Offsets) {
+func (g *logGrowth) add(leader model.BrokerID, now model.Offsets) {
 	before := *g
 	seconds, records := now.At.Sub(before.last.At).Seconds(), float64(now.End-before.last.End)
 	if now.At.IsZero() || seconds <= 0 {
 		return
 	}
-	held, _ := p.CopyOn(p.Leader())
-	g.last, g.leader, g.bytes = now, p.Leader(), held.Bytes
+	g.last, g.leader = now, leader
+	if g.meanBytes = meanRecordBytes(now); meanRecordBytes(before.last) > 0 {
+		g.meanBytes = min(g.meanBytes, meanRecordBytes(before.last))
+	}
 	if before.last.At.IsZero() {
 		return
 	}
@@ -40,10 +44,10 @@ func (g *logGrowth) add(p *model.Partition, now model.Offsets) {
 	if records < 0 { // the log was truncated
 		return
 	}
-	// Sizes are read just before offsets, so a deletion can show in the offsets one reading before it shows in the size.
-	intact := !g.trimmed && !before.trimmed && g.leader == before.leader && (before.bytes > 0 || before.last.End == before.last.LocalStart)
-	if intact && records > 0 && g.bytes > before.bytes {
-		g.grownBytes, g.grownAt, g.grownEnd = (g.bytes-before.bytes)/records, now.At, now.End
+	// Sizes are read just before starts, so a deletion can show in the start one reading before it shows in the size.
+	intact := !g.trimmed && !before.trimmed && g.leader == before.leader && (before.last.Bytes > 0 || before.last.End == before.last.LocalStart)
+	if intact && records > 0 && now.Bytes > before.last.Bytes {
+		g.grownBytes, g.grownAt, g.grownEnd = (now.Bytes-before.last.Bytes)/records, now.At, now.End
 	}
 	recordBytes, shown := g.recordBytes()
 	if !shown {
@@ -59,15 +63,15 @@ func (g *logGrowth) recordBytes() (bytes float64, shown bool) {
 	if g.last.At.Sub(g.grownAt) <= staleAfter && g.last.LocalStart < g.grownEnd {
 		return g.grownBytes, true
 	}
-	return cmp.Or(meanRecordBytes(g.bytes, g.last), g.grownBytes, 1), false
+	return cmp.Or(g.meanBytes, g.grownBytes, 1), false
 }
 
 // meanRecordBytes is the size of an offset on disk, or zero. Compaction makes it smaller than a record.
-func meanRecordBytes(bytes float64, at model.Offsets) float64 {
+func meanRecordBytes(at model.Offsets) float64 {
 	if at.End <= at.LocalStart {
 		return 0
 	}
-	return bytes / float64(at.End-at.LocalStart)
+	return at.Bytes / float64(at.End-at.LocalStart)
 }
 
 // remoteOffsets counts the offsets in object storage.

@@ -74,7 +74,7 @@ func (e *Estimator) takeReports(c *model.Cluster, reports []Received) {
 }
 
 // weight is a partition's claim on its topic's traffic. Where nothing is written, what is read goes by size.
-func (state *partition) weight() float64 { return state.log.in.mean + (state.log.bytes+1)/1e9 }
+func (state *partition) weight() float64 { return state.log.in.mean + (state.log.last.Bytes+1)/1e9 }
 
 // shareOut gives each partition a sample of its part in the topic's rates on its leader. It appends the accounts
 // of the brokers that hold the topic.

@@ -85,7 +85,7 @@ func (state *partition) fillTiered(p *model.Partition, now time.Time) {
 	if share, saves := state.log.tailShare(); saves {
 		p.TailBytes = max(1, share*leaders)
 	}
-	perOffset := cmp.Or(state.remotePerOffset, meanRecordBytes(state.log.bytes, state.log.last), state.log.grownBytes)
+	perOffset := cmp.Or(state.remotePerOffset, state.log.meanBytes, state.log.grownBytes)
 	p.RemoteBytes = state.log.remoteOffsets() * perOffset
 }
 
