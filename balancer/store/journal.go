@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -29,12 +28,9 @@ func (s *Store) LoadJournal() (record executor.Record, err error) {
 			return nil
 		}
 		return moves.ForEach(func(key, data []byte) error {
-			var task executor.Task
-			if err := json.Unmarshal(data, &task); err != nil {
-				return fmt.Errorf("stored move %s is damaged: %w", key, err)
-			}
+			task, err := decode[executor.Task](movesBucket, string(key), data)
 			record.Tasks = append(record.Tasks, task)
-			return nil
+			return err
 		})
 	})
 	return record, err

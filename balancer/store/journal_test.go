@@ -1,6 +1,8 @@
 package store
 
 import (
+	"encoding/json"
+	"errors"
 	"testing"
 	"time"
 
@@ -67,10 +69,7 @@ func TestAJournalOfFormatOneOpens(t *testing.T) {
 	)
 	s := openJournal(t, t.TempDir())
 	err := s.db.Update(func(tx *bbolt.Tx) error {
-		heads, _ := tx.CreateBucket([]byte("journal"))
-		moves, _ := tx.CreateBucket([]byte("journal-moves"))
-		_ = heads.Put([]byte("head"), []byte(head))
-		return moves.Put([]byte("0000000000"), []byte(task))
+		return errors.Join(put(tx, "journal", "head", json.RawMessage(head)), put(tx, "journal-moves", "0000000000", json.RawMessage(task)))
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -42,7 +42,7 @@ const (
 	forget = time.Minute
 
 	// floorMargin covers bursts in the moving partitions' traffic, and slack is the drift that is not worth
-	// a change of Kafka's setting. The first exceeds the second, so that the setting stays above the floor.
+	// a change of Kafka's setting.
 	floorMargin = 1.2
 	slack       = 0.05
 )
@@ -150,7 +150,9 @@ func (g *Governor) Steer(now time.Time, b *model.Broker, lane Lane, use Use) flo
 	}
 	target := min(c.budget, cmp.Or(use.Supply, c.budget))
 	c.allowed = min(target, cmp.Or(c.allowed*(1+ramp), target))
-	if rate := c.allowed + floorMargin*use.Floor; math.Abs(rate-c.rate) > slack*rate {
+	// A broker with little to spare gets no more margin than budget.
+	rate := use.Floor + c.allowed + min(c.allowed, (floorMargin-1)*use.Floor)
+	if math.Abs(rate-c.rate) > min(slack*rate, c.allowed/2) {
 		c.rate = math.Round(rate)
 	}
 	return c.rate
