@@ -42,9 +42,14 @@ func (o *Observer) Report(r model.Report) error {
 
 // Problems says, by broker, why its metrics or its sidecar's reports cannot be used, or what they lack.
 func (o *Observer) Problems() map[model.BrokerID]string {
+	problems := map[model.BrokerID]string{}
+	o.estimating.Lock()
+	for _, id := range o.estimator.Misread() {
+		problems[id] = "its metrics show traffic to topics of which it leads nothing, and are ignored; check that the metrics URL and the sidecar's broker config are this broker's"
+	}
+	o.estimating.Unlock()
 	o.inbox.mutex.Lock()
 	defer o.inbox.mutex.Unlock()
-	problems := map[model.BrokerID]string{}
 	for id, s := range o.inbox.senders {
 		if s.problem != "" {
 			problems[id] = s.problem

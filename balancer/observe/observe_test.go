@@ -282,6 +282,15 @@ func TestReportsAreHeldAgainstTheCluster(t *testing.T) {
 	}
 }
 
+func TestAnotherBrokersMetricsAreIgnoredAndNamed(t *testing.T) {
+	bed := startBed(t, standing(3), topicOf("orders", busy, ids{1, 2, 3}), topicOf("other", busy, ids{2, 3, 1}))
+	o := newObserver(t, bed, observe.Options{MetricsURL: strings.Replace(bed.MetricsTemplate(), "{id}", "1", 1) + "?broker={id}"})
+	c := watch(t, bed, o, time.Minute, 10*time.Second)
+	if problems := o.Problems(); len(problems) != 2 || !strings.Contains(problems[2], "leads nothing") || c.Brokers[1].Source != model.SourceAdmin || len(c.Unknown) != 2 {
+		t.Errorf("%v; unknown %v; %+v", problems, c.Unknown, c.Brokers[1])
+	}
+}
+
 func TestAStatedDiskReplacesTheFileSystems(t *testing.T) {
 	bed := startBed(t, standing(1))
 	for id := range model.BrokerID(3) {

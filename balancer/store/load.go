@@ -37,6 +37,14 @@ func (s *Store) SaveLoad(hours []estimate.Hour, learnt estimate.Learnt) error {
 				}
 			}
 		}
+		if len(hours) > 0 { // later ones were saved under a clock that has since been set back
+			newest, cursor := hourKey(hours[len(hours)-1].Start.Add(time.Hour)), tx.Bucket(loadHoursBucket).Cursor()
+			for key, _ := cursor.Last(); bytes.Compare(key, newest) > 0; key, _ = cursor.Last() {
+				if err := cursor.Delete(); err != nil {
+					return err
+				}
+			}
+		}
 		return putZipped(tx, loadLearntBucket, loadLearntKey, learnt)
 	})
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -25,7 +26,8 @@ func TestLoadHistoryIsBoundedAndOutlastsDamage(t *testing.T) {
 		}})
 	}
 	learnt := estimate.Learnt{Costs: estimate.Costs{Request: 1e-4}, Topics: []estimate.TopicLearnt{{Name: "orders", UsualIn: []float32{1, 2}}}}
-	if err := s.SaveLoad(hours, learnt); err != nil {
+	future := []estimate.Hour{{Start: time.Unix(1e9, 0)}}
+	if err := errors.Join(s.SaveLoad(future, learnt), s.SaveLoad(hours, learnt)); err != nil {
 		t.Fatal(err)
 	}
 	kept := hours[300-estimate.Kept/time.Hour:]

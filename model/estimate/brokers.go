@@ -26,6 +26,7 @@ type broker struct {
 	measured time.Time // when the activity ended
 	// unsettled is when it was last seen to copy, or to gain or lose a leader.
 	unsettled time.Time
+	misread   bool // its metrics are another broker's
 
 	// Running means over its settled intervals.
 	work work
@@ -73,7 +74,7 @@ func (b *broker) cores() float64 {
 
 // activityOf gives the broker's latest activity, or nil if that is stale.
 func (e *Estimator) activityOf(b *model.Broker) *model.Activity {
-	if state := e.brokers[b.ID]; b.Up() && e.fresh(state.measured) {
+	if state := e.brokers[b.ID]; b.Up() && !state.misread && e.fresh(state.measured) {
 		return state.activity
 	}
 	return nil

@@ -126,7 +126,7 @@ func (c Costs) traffic(in, out, requests, nearest float64, replicas int) model.T
 // learnCosts uses an interval only if the broker copied nothing in it and kept its leaders.
 func (e *Estimator) learnCosts(a *account) {
 	busy, measured := busyThreads(a.Activity, a.broker.Capacity.CPU)
-	if !measured || a.unsure || a.state.unsettled.After(a.from.Add(clockSlack)) {
+	if !measured || a.unsure || !a.settled() {
 		return
 	}
 	seconds := a.Interval.Seconds()

@@ -162,6 +162,19 @@ func TestCopyingIsNotLearntAsLoad(t *testing.T) {
 	}
 }
 
+func TestHistoryGoesOnAfterTheClockIsSetBack(t *testing.T) {
+	for _, jump := range []time.Duration{3 * time.Hour, 365 * 24 * time.Hour} {
+		b := newBench()
+		b.run(2)
+		b.time = b.time.Add(jump)
+		b.run(2)
+		b.time = b.time.Add(-jump)
+		if b.run(480); !near(b.Watched().Hours(), 4) {
+			t.Errorf("after a jump of %v there is %v of history", jump, b.Watched())
+		}
+	}
+}
+
 func TestTieredSizes(t *testing.T) {
 	for name, test := range map[string]struct {
 		localStart, uploaded int64

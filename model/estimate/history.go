@@ -77,15 +77,16 @@ func hourOf(t time.Time) int64     { return t.Unix() / 3600 }
 func startOf(hour int64) time.Time { return time.Unix(hour*3600, 0).UTC() }
 func slot(hour int64) int          { return int((hour%keptHours + keptHours) % keptHours) }
 
-// advance frees the slots up to that hour, and forgets the topics that have no hour left.
-func (h *history) advance(hour int64) {
-	if hour <= h.latest {
+// turnTo makes an hour the latest. It frees the slots in between, which after the clock has been set back hold hours
+// that have not happened, and forgets the topics that have no hour left.
+func (h *history) turnTo(hour int64) {
+	if hour == h.latest {
 		return
 	}
-	for next := max(h.latest+1, hour-keptHours+1); next <= hour; next++ {
-		h.seconds[slot(next)], h.unsaved[slot(next)] = 0, false
+	for freed, last := min(hour, h.latest)+1, max(hour, h.latest); freed <= last && freed <= min(hour, h.latest)+keptHours; freed++ {
+		h.seconds[slot(freed)], h.unsaved[slot(freed)] = 0, false
 		for _, t := range h.topics {
-			t.hours[slot(next)] = Means{}
+			t.hours[slot(freed)] = Means{}
 		}
 	}
 	maps.DeleteFunc(h.topics, func(_ string, t *topicHistory) bool { return t.hours == [keptHours]Means{} })
@@ -105,8 +106,8 @@ func (e *Estimator) remember(c *model.Cluster, seconds float64) {
 		return
 	}
 	h, hour := &e.history, hourOf(e.now.Add(-time.Duration(seconds/2*float64(time.Second))))
-	if h.advance(hour); hour < h.latest { // the clock was set back
-		return
+	if hour != h.latest-1 { // which the first pass after a start can straddle
+		h.turnTo(hour)
 	}
 	h.seconds[slot(hour)] += seconds
 	h.unsaved[slot(hour)] = true
@@ -186,7 +187,7 @@ func (e *Estimator) Unsaved() ([]Hour, Learnt) {
 // RestoreHour takes back a stored hour, unless it lies in the future. It must come before the first Update.
 func (e *Estimator) RestoreHour(stored Hour, now time.Time) {
 	h, hour := &e.history, hourOf(stored.Start)
-	if h.advance(hourOf(now)); hour > h.latest || hour <= h.latest-keptHours {
+	if h.turnTo(hourOf(now)); hour > h.latest || hour <= h.latest-keptHours {
 		return
 	}
 	h.seconds[slot(hour)] = stored.Seconds

@@ -30,7 +30,7 @@ type logGrowth struct {
 func (g *logGrowth) add(leader model.BrokerID, now model.Offsets) {
 	before := *g
 	seconds, records := now.At.Sub(before.last.At).Seconds(), float64(now.End-before.last.End)
-	if now.At.IsZero() || seconds <= 0 {
+	if now.At.IsZero() || seconds == 0 {
 		return
 	}
 	g.last, g.leader = now, leader
@@ -41,7 +41,7 @@ func (g *logGrowth) add(leader model.BrokerID, now model.Offsets) {
 		return
 	}
 	g.trimmed = now.LocalStart != before.last.LocalStart
-	if records < 0 { // the log was truncated
+	if records < 0 || seconds < 0 { // the log was truncated, or the clock set back
 		return
 	}
 	// Sizes are read just before starts, so a deletion can show in the start one reading before it shows in the size.

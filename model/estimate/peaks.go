@@ -18,7 +18,7 @@ const (
 // fillPeaks gives each partition its traffic in the busy periods, and each topic its growth.
 func (e *Estimator) fillPeaks(c *model.Cluster) {
 	h, costs := &e.history, e.costs.costs()
-	if h.advance(hourOf(e.now) - 1); h.reviewed != h.latest {
+	if h.turnTo(max(h.latest, hourOf(e.now)-1)); h.reviewed != h.latest {
 		h.review(c, costs)
 	}
 	for _, hour := range h.periods {

@@ -58,7 +58,12 @@ func (e *Estimator) takeReports(c *model.Cluster, reports []Received) {
 			} else if b := c.Broker(r.Broker); b != nil {
 				to := r.At.Add(-r.Age)
 				a := &account{Activity: r.Activity, broker: b, state: e.brokers[b.ID], from: to.Add(-r.Activity.Interval), to: to, topics: names.match(r.Activity.Topics)}
-				round[b.ID], ordered = a, append(ordered, a)
+				if a.settled() {
+					a.state.misread = a.isAnothers(c)
+				}
+				if !a.state.misread {
+					round[b.ID], ordered = a, append(ordered, a)
+				}
 			}
 		}
 		var holders []*account
@@ -71,6 +76,37 @@ func (e *Estimator) takeReports(c *model.Cluster, reports []Received) {
 		e.costs.fit()
 		e.waiting = later
 	}
+}
+
+// settled reports whether the broker copied nothing in the interval, and kept its leaders.
+func (a *account) settled() bool { return !a.state.unsettled.After(a.from.Add(clockSlack)) }
+
+// isAnothers reports whether most of what was produced went to topics of which the broker leads nothing.
+func (a *account) isAnothers(c *model.Cluster) bool {
+	const worthNoting = 10e3 // bytes per second
+	var own, others float64
+	for name, t := range a.topics {
+		partitions, leads := c.Topic(name).Partitions, false
+		for j := 0; j < len(partitions) && !leads; j++ {
+			leads = partitions[j].Leader() == a.broker.ID
+		}
+		if leads {
+			own += t.BytesInPerSec
+		} else {
+			others += t.BytesInPerSec
+		}
+	}
+	return others > max(own, worthNoting)
+}
+
+// Misread lists the brokers whose metrics are ignored, since they are evidently another broker's.
+func (e *Estimator) Misread() (ids []model.BrokerID) {
+	for id, b := range e.brokers {
+		if b.misread {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // weight is a partition's claim on its topic's traffic. Where nothing is written, what is read goes by size.

@@ -58,7 +58,7 @@ func (e *Estimator) fillTraffic(c *model.Cluster) {
 // only held back by changes of leader.
 func (e *Estimator) covers(s *partition) bool {
 	leader := e.brokers[s.leader]
-	return s.out.known() && (e.fresh(s.measured) || leader != nil && e.fresh(leader.measured))
+	return s.out.known() && (e.fresh(s.measured) || leader != nil && !leader.misread && e.fresh(leader.measured))
 }
 
 func (e *Estimator) typicalOf(t *topic) perByte {
