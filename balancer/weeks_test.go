@@ -30,7 +30,8 @@ const (
 type world struct {
 	*daemon
 	random  *rand.Rand
-	changes bool // topics grow and shrink
+	noise   *rand.Rand // apart, so that the story does not depend on how often it is looked at
+	changes bool       // topics grow and shrink
 	topics  map[string]*life
 
 	excused                   time.Time // until when an event accounts for uneven load
@@ -63,7 +64,7 @@ func (l *life) traffic(at time.Time) float64 {
 }
 
 func newWorld(t *testing.T, seed uint64, changes bool) *world {
-	w := &world{daemon: newDaemon(t, newFake(monday())), random: rand.New(rand.NewPCG(seed, 0)), changes: changes, topics: map[string]*life{}}
+	w := &world{daemon: newDaemon(t, newFake(monday())), random: rand.New(rand.NewPCG(seed, 0)), noise: rand.New(rand.NewPCG(seed, 1)), changes: changes, topics: map[string]*life{}}
 	w.kafka.autoElect, w.kafka.distort = true, w.measure
 	for id := range fleet {
 		w.addBroker(id)
@@ -141,9 +142,9 @@ func (w *world) measure(c *model.Cluster) {
 		rhythms := []float64{l.rhythm(hours[0]), l.rhythm(hours[1])}
 		for i := range t.Partitions {
 			p := &t.Partitions[i]
-			p.Traffic = scaled(p.Traffic, max(0, 1+trafficBlur*w.random.NormFloat64()))
+			p.Traffic = scaled(p.Traffic, max(0, 1+trafficBlur*w.noise.NormFloat64()))
 			if !p.Moving() {
-				p.LocalBytes *= 1 + sizeBlur*w.random.NormFloat64()
+				p.LocalBytes *= 1 + sizeBlur*w.noise.NormFloat64()
 			}
 			p.Peaks, peaks = peaks[:len(c.Periods)], peaks[len(c.Periods):]
 			for j := range p.Peaks {

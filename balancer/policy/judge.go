@@ -56,14 +56,32 @@ func (s *State) judge(x *Situation) {
 		}
 	}
 
-	lasting := map[condition]time.Time{}
-	for _, c := range s.conditions(x) {
-		lasting[c] = cmp.Or(s.lasting[c], x.Now)
-	}
-	s.lasting = lasting
+	s.followConditions(x)
 	maps.DeleteFunc(s.attempts, func(trigger Trigger, a attempt) bool {
 		return s.since(trigger).IsZero() && x.Now.After(a.next)
 	})
+}
+
+// followConditions times each cause. Readings of load are noisy, so a break in a cause of that kind
+// does not reset its clock, but only winds it back by as long as the break lasts.
+func (s *State) followConditions(x *Situation) {
+	elapsed := min(x.Now.Sub(s.seen), watchedGap)
+	lasting, credit := map[condition]time.Time{}, map[condition]time.Duration{}
+	for c, held := range s.credit {
+		if held = min(held, x.Settings.Sustained) - elapsed; held > 0 {
+			credit[c] = held
+		}
+	}
+	for _, c := range s.conditions(x) {
+		lasting[c] = cmp.Or(s.lasting[c], x.Now)
+		if c.trigger == Overload || c.trigger == Imbalance {
+			if held, broken := s.credit[c]; broken && s.lasting[c].IsZero() {
+				lasting[c] = x.Now.Add(-held)
+			}
+			credit[c] = x.Now.Sub(lasting[c])
+		}
+	}
+	s.lasting, s.credit = lasting, credit
 }
 
 func (s *State) conditions(x *Situation) []condition {

@@ -162,6 +162,9 @@ func (s *State) Account(ended time.Time, run *Run, done []model.Move) {
 	for _, m := range done {
 		if len(m.Dirs) > 0 || !slices.Equal(m.From, m.To) { // an election alone only restores what was planned before
 			changes, s.ledger.moved[m.PartitionKey] = append(changes, m), ended
+			if len(m.Dirs)+len(m.Adding()) == 0 {
+				s.ledger.led[m.PartitionKey] = ended
+			}
 		}
 	}
 	if run.Trigger == Imbalance && !run.Asked && len(changes) > 0 {
@@ -172,7 +175,8 @@ func (s *State) Account(ended time.Time, run *Run, done []model.Move) {
 // ledger is what has moved lately.
 type ledger struct {
 	moved    map[model.PartitionKey]time.Time
-	spending []spending // on evening out load in the last day, oldest first
+	led      map[model.PartitionKey]time.Time // those of them that only got another leader
+	spending []spending                       // on evening out load in the last day, oldest first
 	lastEnd  time.Time
 }
 
@@ -182,13 +186,21 @@ type spending struct {
 }
 
 func (l *ledger) forget(now time.Time, rest time.Duration) {
-	maps.DeleteFunc(l.moved, func(_ model.PartitionKey, at time.Time) bool { return now.Sub(at) >= rest })
+	rested := func(_ model.PartitionKey, at time.Time) bool { return now.Sub(at) >= rest }
+	maps.DeleteFunc(l.moved, rested)
+	maps.DeleteFunc(l.led, rested)
 	l.spending = slices.DeleteFunc(l.spending, func(s spending) bool { return now.Sub(s.at) >= day })
 }
 
-func (l *ledger) resting() map[model.PartitionKey]bool {
-	resting := make(map[model.PartitionKey]bool, len(l.moved))
-	for key := range l.moved {
+// resting gives the partitions that a plan must leave alone. One that was copied may still change its leader:
+// a broker that has just been filled holds no others.
+func (l *ledger) resting(leadersOnly bool) map[model.PartitionKey]bool {
+	changed := l.moved
+	if leadersOnly {
+		changed = l.led
+	}
+	resting := make(map[model.PartitionKey]bool, len(changed))
+	for key := range changed {
 		resting[key] = true
 	}
 	return resting

@@ -17,7 +17,8 @@ type State struct {
 	seen     time.Time // the previous update
 	ailing   map[model.BrokerID]ailment
 	foreign  []executor.Foreign
-	lasting  map[condition]time.Time // since when each has held
+	lasting  map[condition]time.Time     // since when each has held
+	credit   map[condition]time.Duration // how long each has held, less its breaks
 	attempts map[Trigger]attempt
 	shape    []mark // attempts count only while this stays the same
 	ledger   ledger
@@ -32,7 +33,7 @@ func NewState(memory Memory) *State {
 		Memory:   memory,
 		ailing:   map[model.BrokerID]ailment{},
 		attempts: map[Trigger]attempt{},
-		ledger:   ledger{moved: map[model.PartitionKey]time.Time{}},
+		ledger:   ledger{moved: map[model.PartitionKey]time.Time{}, led: map[model.PartitionKey]time.Time{}},
 	}
 }
 

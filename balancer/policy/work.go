@@ -92,17 +92,17 @@ func withoutFailures(c *model.Cluster) *model.Cluster {
 }
 
 // smallestFixes spares the resting partitions, unless nothing else helps.
-func (s *State) smallestFixes(x *Situation, list ...model.Goal) []search.Request {
-	free := search.Request{Settings: x.Goals, Only: list, LimitsOnly: true, Margin: margin}
+func (s *State) smallestFixes(x *Situation, leadersOnly bool, list ...model.Goal) []search.Request {
+	free := search.Request{Settings: x.Goals, Only: list, LimitsOnly: true, Margin: margin, LeadersOnly: leadersOnly}
 	sparing := free
-	if sparing.Resting = s.ledger.resting(); len(sparing.Resting) == 0 {
+	if sparing.Resting = s.ledger.resting(leadersOnly); len(sparing.Resting) == 0 {
 		return []search.Request{free}
 	}
 	return []search.Request{sparing, free}
 }
 
 func (s *State) freeDisks(x *Situation) []search.Request {
-	requests := s.smallestFixes(x, model.GoalDisk, model.GoalLogDirs)
+	requests := s.smallestFixes(x, false, model.GoalDisk, model.GoalLogDirs)
 	if x.standing(model.GoalDisk).OverLimit+x.standing(model.GoalLogDirs).OverLimit == 0 {
 		for i := range requests { // a disk that is only about to be full is past the limit less the margin
 			requests[i].Settings.Limits.Disk, requests[i].Margin = max(margin, x.Goals.Limits.Disk-margin), 0
@@ -112,11 +112,8 @@ func (s *State) freeDisks(x *Situation) []search.Request {
 }
 
 func (s *State) relieve(x *Situation, w *Work) {
-	copying := s.smallestFixes(x, s.causes(x, Overload, x.Settings.Sustained)...)
-	leading := slices.Clone(copying)
-	for i := range leading {
-		leading[i].LeadersOnly = true
-	}
+	over := s.causes(x, Overload, x.Settings.Sustained)
+	leading, copying := s.smallestFixes(x, true, over...), s.smallestFixes(x, false, over...)
 	if w.Otherwise = s.settling(x); w.Otherwise.Outcome != "" {
 		copying = nil
 	}
@@ -140,7 +137,7 @@ func (s *State) fill(x *Situation, w *Work) {
 	if !request.LeadersOnly && x.Settings.Mode(Racks) == Auto {
 		request.Only = append(request.Only, model.GoalRacks) // else a new rack would be filled, and then filled again
 	}
-	if resting := s.ledger.resting(); !request.LeadersOnly && float64(len(resting)) < restingShare*float64(x.partitions()) {
+	if resting := s.ledger.resting(false); !request.LeadersOnly && float64(len(resting)) < restingShare*float64(x.partitions()) {
 		request.Resting = resting
 	}
 	w.Requests = []search.Request{request}
@@ -155,7 +152,7 @@ func (s *State) evenOut(x *Situation, w *Work) {
 		w.Otherwise = Verdict{Outcome: Watching, Detail: "the new brokers are filled first"}
 		return
 	}
-	request := search.Request{Settings: x.Goals, Resting: s.ledger.resting()}
+	request := search.Request{Settings: x.Goals}
 	request.Settings.Off = slices.Concat(x.Goals.Off, x.Ignored)
 	request.MaxBytes, request.MaxLeaderChanges, w.Otherwise = s.allowance(x)
 	if request.MaxLeaderChanges < 1 {
@@ -164,10 +161,10 @@ func (s *State) evenOut(x *Situation, w *Work) {
 	uneven := s.causes(x, Imbalance, x.Settings.Sustained)
 	var leading, copying []search.Request
 	if slices.ContainsFunc(uneven, followsLeaders) {
-		request.Only, request.LeadersOnly = x.balanceGoals(), true
+		request.Only, request.LeadersOnly, request.Resting = x.balanceGoals(), true, s.ledger.resting(true)
 		leading = append(leading, request)
 	}
-	request.Only, request.LeadersOnly = x.balanceGoals(), false
+	request.Only, request.LeadersOnly, request.Resting = x.balanceGoals(), false, s.ledger.resting(false)
 	if learnt := x.Now.Add(x.Settings.Learn - x.trends.Watched); x.Now.Before(learnt) && slices.ContainsFunc(request.Only, isTraffic) {
 		request.Only = slices.DeleteFunc(request.Only, isTraffic)
 		if uneven = slices.DeleteFunc(uneven, isTraffic); len(uneven) == 0 {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -103,9 +102,9 @@ func (s *Store) History(query Query) (events []Event, err error) {
 			if query.Before > 0 && string(key) >= numbered(query.Before) {
 				continue
 			}
-			var event Event
-			if err := json.Unmarshal(data, &event); err != nil {
-				return fmt.Errorf("stored history entry %s is damaged: %w", key, err)
+			event, err := decode[Event](historyBucket, string(key), data)
+			if err != nil {
+				return err
 			}
 			if query.Topic != "" {
 				if err := readMoves(tx, &event, query); err != nil {

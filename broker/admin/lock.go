@@ -224,7 +224,8 @@ func (l *Lock) forfeit() {
 	l.confirmed = time.Time{}
 }
 
-// Release, once Keep has returned, lets a standby take over at once. If Kafka does not hear it, the session runs out instead.
+// Release lets a standby take over at once, and must not be called before Keep has returned.
+// If Kafka does not hear it, the session runs out instead.
 func (l *Lock) Release(ctx context.Context) {
 	member := l.member
 	l.forfeit()

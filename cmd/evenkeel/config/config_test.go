@@ -62,7 +62,7 @@ const everything = `# Every key.
 goals:
   tolerance: 5%
   tolerances: {cpu: 0.2}
-  off: [replicas, topic-leaders]
+  disabled: [replicas, topic-leaders]
   excluded-topics:
     - __.*
     - 'tmp-\d{1,3}'
@@ -111,6 +111,7 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 	for name, content := range map[string]string{
 		"clean": everything, "CRLF": windows, "BOM": "\ufeff" + everything, "UTF-16": wide, "document marks": "---\n" + everything + "...\n",
 		"trailing spaces": strings.ReplaceAll(everything, "\n", "  \n"), "blank lines": strings.ReplaceAll(everything, "\n", "\n\n"),
+		"through Helm": strings.ReplaceAll(everything, "racks: off", "racks: false"), "capitals": strings.ReplaceAll(everything, "propose", "Propose"),
 		"no last newline": strings.TrimSpace(everything),
 	} {
 		c, problem := load(t, content, serveFlags())
@@ -137,7 +138,7 @@ func TestEveryKeyIsOptional(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for content, want := range map[string]string{
-		"goals:\n\n  tolerence: 5%\n":                  `c.yaml, line 3: goals: there is no key "tolerence"; the nearest is "tolerance"`,
+		"goals:\n\n  tolerane: 5%\n":                   `c.yaml, line 3: goals: there is no key "tolerane"; the nearest is "tolerance"`,
 		"# a\r\n\r\nbootstrap_servers: a:1\r\n":        `c.yaml, line 3: there is no key "bootstrap_servers"; the nearest is "bootstrap-server"`,
 		"grace: 1h\n":                                  `c.yaml, line 1: there is no key "grace"; the nearest is "waits.grace"`,
 		"windows:\n- cron: 0 2 * * *\n  fro: 1h\n":     `c.yaml, line 3: windows: there is no key "fro"; the nearest is "for"`,
@@ -145,7 +146,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"waits:\n  grace: 30\n":                        `c.yaml, line 2: waits.grace: "30" is not a length of time such as 90s, 2h or 7d`,
 		"waits:\n  grace: 0s\n":                        `c.yaml, line 2: waits.grace: it must be more than zero, not 0s`,
 		"limits:\n  disk: 80\n":                        `c.yaml, line 2: limits.disk: "80" is not a share from 0% to 100%, such as 10%`,
-		"triggers:\n  join: false\n":                   `c.yaml, line 2: triggers.join: "false" is not one of [auto propose off]`,
+		"triggers:\n  join: manual\n":                  `c.yaml, line 2: triggers.join: "manual" is not one of [auto propose off]`,
 		"remove:\n- 1\n- -2\n":                         `c.yaml, line 3: remove: "-2" is not a broker's id`,
 		"moves:\n  throttle: 50\n":                     `c.yaml, line 2: moves.throttle: a throttle of 50 bytes per second is out of range`,
 		"windows:\n- cron: 0 2 * * *\n":                `c.yaml, line 2: windows: a window needs both "cron" and "for"`,

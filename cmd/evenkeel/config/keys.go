@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	_ "time/tzdata" // windows must work in an image without time zones
 
@@ -25,7 +26,7 @@ func (c *Config) keys() section {
 		tolerances[string(goal)] = parsed(positive(units.ParseShare), func(share float64) { g.Tolerances[goal] = share })
 	}
 	for _, trigger := range policy.Triggers() {
-		triggers[string(trigger)] = parsed(oneOf(policy.Auto, policy.Propose, policy.Off), func(mode policy.Mode) { p.Modes[trigger] = mode })
+		triggers[string(trigger)] = parsed(parseMode, func(mode policy.Mode) { p.Modes[trigger] = mode })
 	}
 	capacity := capacityKeys(&c.Observe.Capacity)
 	capacity["brokers"] = setter(c.setBrokerCapacities)
@@ -34,7 +35,7 @@ func (c *Config) keys() section {
 		"goals": section{
 			"tolerance":       scalar(&g.Tolerance, positive(units.ParseShare)),
 			"tolerances":      tolerances,
-			"off":             list(&g.Off, commaSeparated(oneOf(goals.Balance()...))),
+			"disabled":        list(&g.Off, commaSeparated(oneOf(goals.Balance()...))),
 			"excluded-topics": list(&g.ExcludedTopics, parsePattern),
 		},
 		"limits": section{
@@ -131,11 +132,19 @@ func positive[T int | float64 | time.Duration](parse func(string) (T, error)) fu
 
 func oneOf[T ~string](choices ...T) func(string) (T, error) {
 	return func(text string) (T, error) {
-		if !slices.Contains(choices, T(text)) {
+		if !slices.Contains(choices, T(strings.ToLower(text))) {
 			return "", fmt.Errorf("%q is not one of %v", text, choices)
 		}
-		return T(text), nil
+		return T(strings.ToLower(text)), nil
 	}
+}
+
+// parseMode reads false as off, since Helm and Ansible write the one for the other.
+func parseMode(text string) (policy.Mode, error) {
+	if strings.EqualFold(text, "false") {
+		return policy.Off, nil
+	}
+	return oneOf(policy.Auto, policy.Propose, policy.Off)(text)
 }
 
 func parseCount(text string) (int, error) {
