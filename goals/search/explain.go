@@ -21,7 +21,7 @@ func (p *planner) explain(plan *model.Plan) {
 		}
 	}
 	if p.unfinished {
-		plan.Notes = append(plan.Notes, "Some partitions would have to move twice, past a full or failed disk. Plan again once this plan has run.")
+		plan.Notes = append(plan.Notes, "Some partitions would have to move twice, because of a full disk or a replica that has failed or is behind. Plan again once this plan has run.")
 	}
 	for _, note := range []string{p.tieredOffsetNote(plan.Moves), p.addedNote(), p.racklessNote()} {
 		if note != "" {

@@ -69,7 +69,7 @@ func (p *planner) round(ctx context.Context, plan *model.Plan) []model.Move {
 	if !p.rationed && p.wantsPlacements(plan.After) {
 		p.relieve.add(p.survey)
 		moves := p.placements(ctx, spend, false)
-		if slices.ContainsFunc(moves, p.returnsToFailed) {
+		if slices.ContainsFunc(moves, p.returnsToUnsound) {
 			moves, p.unfinished = p.placements(ctx, spend, true), true
 		}
 		if len(moves) > 0 {
@@ -125,10 +125,10 @@ func (p *planner) elections(spend budget) []model.Move {
 }
 
 // placements searches for better brokers and leaders, and returns nothing unless the score says that they pay.
-func (p *planner) placements(ctx context.Context, spend budget, shunFailed bool) []model.Move {
+func (p *planner) placements(ctx context.Context, spend budget, shunUnsound bool) []model.Move {
 	o := optimizer{state: newState(newProblem(p.survey, p.request, &p.relieve), spend)}
-	if shunFailed {
-		o.shunned = p.failedBrokers
+	if shunUnsound {
+		o.shunned = p.unsound
 	}
 	var start placement
 	o.save(&start)
@@ -152,19 +152,20 @@ func (p *planner) placements(ctx context.Context, spend budget, shunFailed bool)
 	return nil
 }
 
-// failedBrokers lists the brokers on whose failed disks the partition had a replica when planning began.
-func (p *planner) failedBrokers(key model.PartitionKey) []model.BrokerID {
-	if _, partition := p.start.Partition(key); partition.State != nil {
-		return partition.State.Failed
+// unsound lists the brokers whose replica of the partition had failed or was behind when planning began.
+func (p *planner) unsound(key model.PartitionKey) []model.BrokerID {
+	_, partition := p.start.Partition(key)
+	if partition.State == nil {
+		return nil
 	}
-	return nil
+	return append(model.Without(partition.Replicas, partition.State.ISR), partition.State.Failed...)
 }
 
-// returnsToFailed reports whether the move brings a replica back to the broker whose failed disk it has just left.
-// Joined to that first move, it would change nothing.
-func (p *planner) returnsToFailed(m model.Move) bool {
-	failed := p.failedBrokers(m.PartitionKey)
-	return len(failed) > 0 && slices.ContainsFunc(m.Adding(), func(id model.BrokerID) bool { return slices.Contains(failed, id) })
+// returnsToUnsound reports whether the move builds a new replica where an earlier round has dropped an unsound one.
+// Joined, the two moves would keep that one.
+func (p *planner) returnsToUnsound(m model.Move) bool {
+	unsound := p.unsound(m.PartitionKey)
+	return len(unsound) > 0 && slices.ContainsFunc(m.Adding(), func(id model.BrokerID) bool { return slices.Contains(unsound, id) })
 }
 
 // merge joins a round's moves to the earlier ones, so that each partition makes one change from start to end.

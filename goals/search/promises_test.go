@@ -391,3 +391,23 @@ func TestCancelledPlanFails(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestNearlyFullDisks(t *testing.T) {
+	eachSeed(t, func(t *testing.T, d dice) {
+		c := d.healthy(4+d.IntN(5), 1+d.IntN(6))
+		total := 0.0
+		for _, p := range c.Partitions {
+			total += 3 * p.LocalBytes
+		}
+		use := 0.7 + 0.12*d.Float64()
+		for i := range c.Brokers {
+			c.Brokers[i].Capacity.DiskBytes = total / float64(len(c.Brokers)) / use
+		}
+		plan := planFor(t, c, search.Request{Settings: goals.Default()})
+		for i, after := range plan.After.Brokers {
+			if most := max(after.Limit[model.Disk], plan.Before.Brokers[i].Load[model.Disk]); after.Load[model.Disk] > most*(1+1e-9) {
+				t.Errorf("broker %d is filled to %g, past %g", after.ID, after.Load[model.Disk], most)
+			}
+		}
+	})
+}
