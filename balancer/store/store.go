@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -19,9 +20,12 @@ const FileName = "evenkeel.db"
 // format is the version of what is stored. Raising it needs a migration.
 const format = 1
 
+// lockPatience is how long to wait for another process to let go of the file.
+const lockPatience = time.Second
+
 // Store is the open file.
 type Store struct {
-	db *bbolt.DB
+	db *file
 }
 
 type identity struct {
@@ -29,22 +33,37 @@ type identity struct {
 	ClusterID string `json:"clusterId"`
 }
 
-// Open opens or creates the store in a data dir. It refuses one that belongs to another cluster.
+// Open opens or creates the store in a data dir. It refuses one that is damaged or belongs to another cluster,
+// and leaves that as it is.
 func Open(dataDir, clusterID string) (*Store, error) {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("data dir: %w", err)
 	}
 	path := filepath.Join(dataDir, FileName)
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second})
+	db, err := openFile(path)
 	if errors.Is(err, bbolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("data dir %s is in use by another daemon", dataDir)
 	} else if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	if err := db.Update(func(tx *bbolt.Tx) error { return bind(tx, clusterID) }); err != nil {
-		return nil, errors.Join(fmt.Errorf("data dir %s: %w", dataDir, err), db.Close())
+	s := &Store{&file{DB: db}}
+	if err := s.db.Update(func(tx *bbolt.Tx) error { return bind(tx, clusterID) }); err != nil {
+		return nil, errors.Join(fmt.Errorf("data dir %s: %w", dataDir, err), s.Close())
 	}
-	return &Store{db}, nil
+	return s, nil
+}
+
+func openFile(path string) (*bbolt.DB, error) {
+	err := verify(path)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !isNew {
+		return nil, err
+	}
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience})
+	if err != nil && isNew && !errors.Is(err, bbolterrors.ErrTimeout) {
+		_ = os.Remove(path) // what a full disk has left of it would pass for damage
+	}
+	return db, err
 }
 
 // Close releases the file.
@@ -75,10 +94,8 @@ func get[T any](tx *bbolt.Tx, bucket, key string) (value T, found bool, err erro
 	if data == nil {
 		return value, false, nil
 	}
-	if err := json.Unmarshal(data, &value); err != nil {
-		return value, false, fmt.Errorf("stored %s %q is damaged: %w", bucket, key, err)
-	}
-	return value, true, nil
+	value, err = decode[T](bucket, key, data)
+	return value, err == nil, err
 }
 
 // put writes one JSON value, creating its bucket if need be.
@@ -91,5 +108,5 @@ func put[T any](tx *bbolt.Tx, bucket, key string, value T) error {
 	if err != nil {
 		return err
 	}
-	return b.Put([]byte(key), data)
+	return b.Put([]byte(key), sealed(bucket, key, data))
 }
