@@ -107,8 +107,6 @@ func (c *Client) checkNothingIsHidden(ctx context.Context, cluster *model.Cluste
 	if len(unlisted) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, clusterTimeout)
-	defer cancel()
 	hidden, err := c.hiddenTopics(ctx, slices.Sorted(maps.Keys(unlisted)))
 	if len(hidden) > 0 {
 		return refused("describe topic "+slices.Min(hidden), kerr.TopicAuthorizationFailed.Code)

@@ -38,6 +38,7 @@ type Client struct {
 	settings   settings
 	moves      recentMoves
 	disks      lastDisks
+	epochs     epochs
 }
 
 // Connect prepares a client. Nothing is sent until it is used.

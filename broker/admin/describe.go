@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/errgroup"
 
 	"evenkeel/model"
 )
@@ -42,8 +40,6 @@ func (c *Client) Describe(ctx context.Context) (*model.Cluster, error) {
 
 // ClusterID asks for the cluster's id, and so shows that the cluster can be reached.
 func (c *Client) ClusterID(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, clusterTimeout)
-	defer cancel()
 	metadata, err := c.metadata(ctx, []kmsg.MetadataRequestTopic{})
 	if err != nil {
 		return "", err
@@ -53,9 +49,11 @@ func (c *Client) ClusterID(ctx context.Context) (string, error) {
 
 // metadata bypasses the client's cache. A nil list of topics means all of them.
 func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopic) (*kmsg.MetadataResponse, error) {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = topics
-	response, err := request.RequestWith(ctx, c.kafka)
+	response, err := firstAnswer(ctx, func(ctx context.Context, _ bool) (*kmsg.MetadataResponse, error) {
+		request := kmsg.NewPtrMetadataRequest()
+		request.Topics = topics
+		return request.RequestWith(ctx, c.kafka)
+	})
 	if err != nil {
 		return nil, c.unreachable(err)
 	}
@@ -66,9 +64,7 @@ func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopi
 }
 
 func (c *Client) describePlacement(ctx context.Context) (*model.Cluster, error) {
-	ctx, cancel := context.WithTimeout(ctx, clusterTimeout)
-	defer cancel()
-	metadata, err := c.metadata(ctx, nil)
+	metadata, err := c.latestMetadata(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -139,39 +135,15 @@ func (c *Client) topicOf(t kmsg.MetadataResponseTopic, brokers map[model.BrokerI
 
 // registeredBrokers includes fenced brokers from Kafka 4.0 on. Before that, only replica lists tell of them.
 func (c *Client) registeredBrokers(ctx context.Context) ([]kmsg.DescribeClusterResponseBroker, error) {
-	request := kmsg.NewPtrDescribeClusterRequest()
-	request.IncludeFencedBrokers = true
-	response, err := request.RequestWith(ctx, c.kafka)
+	response, err := firstAnswer(ctx, func(ctx context.Context, _ bool) (*kmsg.DescribeClusterResponse, error) {
+		request := kmsg.NewPtrDescribeClusterRequest()
+		request.IncludeFencedBrokers = true
+		return request.RequestWith(ctx, c.kafka)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("describe the brokers: %w", c.unreachable(err))
 	}
 	return response.Brokers, refused("describe the brokers", response.ErrorCode)
-}
-
-// askBrokers sends a request to each broker, all at once and without retries. It returns the replies that came,
-// and the first failure.
-func askBrokers[R kmsg.Response](ctx context.Context, c *Client, ids []model.BrokerID, request func(model.BrokerID) kmsg.Request) (map[model.BrokerID]R, error) {
-	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
-	defer cancel()
-	var (
-		group   errgroup.Group
-		mutex   sync.Mutex
-		replies = map[model.BrokerID]R{}
-	)
-	for _, id := range ids {
-		group.Go(func() error {
-			reply, err := c.kafka.Broker(int(id)).Request(ctx, request(id))
-			if err != nil {
-				return fmt.Errorf("broker %d: %w", id, err)
-			}
-			mutex.Lock()
-			defer mutex.Unlock()
-			replies[id] = reply.(R)
-			return nil
-		})
-	}
-	err := group.Wait()
-	return replies, err
 }
 
 func brokerIDs(ids []int32) []model.BrokerID {

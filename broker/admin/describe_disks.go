@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"evenkeel/model"
@@ -33,12 +34,12 @@ func (c *Client) describeDisks(ctx context.Context, cluster *model.Cluster) erro
 	disks := lastDisks{}
 	for i := range cluster.Brokers {
 		b := &cluster.Brokers[i]
-		if reply, ok := replies[b.ID]; ok {
-			if err := refused("describe the log dirs", reply.ErrorCode); err != nil {
-				return err
-			}
-			disks[b.ID] = localDirs(reply.Dirs)
-		} else {
+		switch reply := replies[b.ID]; {
+		case reply != nil && denied(reply.ErrorCode):
+			return refused("describe the log dirs", reply.ErrorCode)
+		case reply != nil && reply.ErrorCode == 0:
+			disks[b.ID] = c.disks.mend(b.ID, localDirs(reply.Dirs))
+		default:
 			disks[b.ID] = c.disks[b.ID]
 			b.Unreachable, b.Excluded = b.Up(), b.Up()
 		}
@@ -47,6 +48,18 @@ func (c *Client) describeDisks(ctx context.Context, cluster *model.Cluster) erro
 	}
 	c.disks = disks
 	return nil
+}
+
+// mend puts the last answer in the place of a dir that the broker could not describe just now.
+// Only a storage error means that the disk has failed.
+func (last lastDisks) mend(id model.BrokerID, dirs []kmsg.DescribeLogDirsResponseDir) []kmsg.DescribeLogDirsResponseDir {
+	for i, dir := range dirs {
+		at := slices.IndexFunc(last[id], func(old kmsg.DescribeLogDirsResponseDir) bool { return old.Dir == dir.Dir })
+		if dir.ErrorCode != 0 && dir.ErrorCode != kerr.KafkaStorageError.Code && at >= 0 {
+			dirs[i] = last[id][at]
+		}
+	}
+	return dirs
 }
 
 // localDirs sorts the dirs, and leaves out the one under which some brokers list their object storage.

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -48,10 +49,19 @@ func (r *recentMoves) of(key model.PartitionKey, holders []model.BrokerID) (list
 }
 
 func (c *Client) runningMoves(ctx context.Context) (map[model.PartitionKey]listedMove, error) {
-	request := kmsg.NewPtrListPartitionReassignmentsRequest()
-	request.TimeoutMillis = int32(clusterTimeout.Milliseconds())
-	response, err := request.RequestWith(ctx, c.kafka)
-	if err != nil {
+	response, err := firstAnswer(ctx, func(ctx context.Context, again bool) (*kmsg.ListPartitionReassignmentsResponse, error) {
+		if again { // each answer names a broker at random, which the client then reaches the controller through
+			if _, err := c.metadata(ctx, []kmsg.MetadataRequestTopic{}); err != nil {
+				return nil, err
+			}
+		}
+		request := kmsg.NewPtrListPartitionReassignmentsRequest()
+		request.TimeoutMillis = int32(clusterTimeout.Milliseconds())
+		return request.RequestWith(ctx, c.kafka)
+	})
+	if timedOut(err) {
+		return nil, errors.New("the brokers answer, but the controller does not; is a majority of the controllers running?")
+	} else if err != nil {
 		return nil, fmt.Errorf("the controller does not list the running reassignments: %w", err)
 	}
 	if err := refused("list the running reassignments", response.ErrorCode); err != nil {

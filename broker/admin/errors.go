@@ -18,7 +18,7 @@ func (c *Client) unreachable(err error) error {
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return fmt.Errorf("cannot reach Kafka at %s: cannot resolve %s: %s", at, lookup.Name, lookup.Err)
 	}
-	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
+	if timedOut(err) {
 		return fmt.Errorf("cannot reach Kafka at %s: no answer in time", at)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
@@ -28,6 +28,10 @@ func (c *Client) unreachable(err error) error {
 		err = call.Err
 	}
 	return fmt.Errorf("cannot reach Kafka at %s: %w", at, err)
+}
+
+func timedOut(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 // refused turns the error code of a reply into an error that names what was asked, or nil.

@@ -117,12 +117,11 @@ func (c *Client) readTopicSettings(ctx context.Context, topics []string) (map[st
 	if len(topics) == 0 {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, clusterTimeout)
-	defer cancel()
-	request := settingsRequest(kmsg.ConfigResourceTypeTopic, topics, configTiered, configCleanupPolicy, configMinISR)
-	response, err := request.RequestWith(ctx, c.kafka)
+	response, err := firstAnswer(ctx, func(ctx context.Context, _ bool) (*kmsg.DescribeConfigsResponse, error) {
+		return settingsRequest(kmsg.ConfigResourceTypeTopic, topics, configTiered, configCleanupPolicy, configMinISR).RequestWith(ctx, c.kafka)
+	})
 	if err != nil {
-		return nil, fmt.Errorf("describe the topics' configs: %w", err)
+		return nil, fmt.Errorf("describe the topics' configs: %w", c.unreachable(err))
 	}
 	read := make(map[string]topicSettings, len(topics))
 	for _, t := range response.Resources {

@@ -106,6 +106,11 @@ func (c *Cluster) Stall(key model.PartitionKey, id model.BrokerID, d time.Durati
 	return nil
 }
 
+// FreezeMetadata has a broker list all topics as they are now from here on, like one that is cut off from the controller.
+func (c *Cluster) FreezeMetadata(id model.BrokerID) error {
+	return c.withRunning(id, func(*sim.Broker) { c.endpoints[id].frozen = c.describeTopics() })
+}
+
 // Fault is what goes wrong with one request.
 type Fault int
 

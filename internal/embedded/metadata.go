@@ -16,8 +16,8 @@ func (c *Cluster) metadata(from call, request *kmsg.MetadataRequest, response *k
 		}
 	}
 	if request.Topics == nil {
-		for _, t := range c.sim.Topics {
-			response.Topics = append(response.Topics, c.describeTopic(t))
+		if response.Topics = c.endpoints[from.broker.ID].frozen; response.Topics == nil {
+			response.Topics = c.describeTopics()
 		}
 	}
 	for _, wanted := range request.Topics {
@@ -40,6 +40,13 @@ func (c *Cluster) findTopic(name *string, id [16]byte) (*sim.Topic, error) {
 		return nil, missing
 	}
 	return t, nil
+}
+
+func (c *Cluster) describeTopics() (topics []kmsg.MetadataResponseTopic) {
+	for _, t := range c.sim.Topics {
+		topics = append(topics, c.describeTopic(t))
+	}
+	return topics
 }
 
 func (c *Cluster) describeTopic(t *sim.Topic) kmsg.MetadataResponseTopic {

@@ -29,6 +29,7 @@ type endpoint struct {
 	addr   testbed.Port
 	host   string
 	port   int32
+	frozen []kmsg.MetadataResponseTopic // what it lists in place of the truth, if anything
 
 	// open lasts from a start of the broker to its end, which closes its listener and connections.
 	open     context.Context

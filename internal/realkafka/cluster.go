@@ -163,6 +163,11 @@ func (c *Cluster) Kill(id model.BrokerID) error {
 	return c.signal(context.Background(), id, syscall.SIGKILL)
 }
 
+// KillController ends the only controller at once, and keeps it away until restart is called.
+func (c *Cluster) KillController() (restart func() error, err error) {
+	return func() error { return c.startBroker(controllerID) }, c.Kill(controllerID)
+}
+
 func (c *Cluster) signal(ctx context.Context, id model.BrokerID, signal os.Signal) error {
 	p := c.node(id).process
 	if !p.running() {
