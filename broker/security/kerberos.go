@@ -47,9 +47,19 @@ func kerberosClient(settings, options text.Properties) (*client.Client, error) {
 		return client.NewWithKeytab(user, cmp.Or(realm, realms.LibDefaults.DefaultRealm), keys, realms, client.DisablePAFXFAST(true)), nil
 	}
 	path := strings.TrimPrefix(cmp.Or(options["ticketcache"], os.Getenv("KRB5CCNAME"), fmt.Sprintf("/tmp/krb5cc_%d", os.Getuid())), "FILE:")
-	tickets, err := credentials.LoadCCache(path)
+	tickets, err := readTickets(path)
 	if err != nil {
 		return nil, fmt.Errorf("no keytab is given, and the ticket cache (only a FILE one is supported) cannot be read: %w", err)
 	}
 	return client.NewFromCCache(tickets, realms, client.DisablePAFXFAST(true))
+}
+
+// readTickets outlasts a cache that is cut short, as it is while kinit writes it. The library panics on that.
+func readTickets(path string) (tickets *credentials.CCache, err error) {
+	defer func() {
+		if recover() != nil {
+			err = fmt.Errorf("%s is cut short or damaged", path)
+		}
+	}()
+	return credentials.LoadCCache(path)
 }
