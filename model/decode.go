@@ -2,11 +2,16 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 )
+
+// embeddedName matches the Go name of an embedded struct in a field's path. The file has no such level.
+var embeddedName = regexp.MustCompile(`\b[A-Z]\w*\.`)
 
 // decode is json.Unmarshal with errors that name the line.
 func decode[T any](data []byte) (*T, error) {
@@ -23,10 +28,7 @@ func decode[T any](data []byte) (*T, error) {
 		return nil, fmt.Errorf("line %d: not valid JSON: %w", line(syntax.Offset), err)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := wrong.Field
-		if field == "" {
-			field = "the file"
-		}
+		field := cmp.Or(embeddedName.ReplaceAllString(wrong.Field, ""), "the file")
 		return nil, fmt.Errorf("line %d: %s must be %s, not %s", line(wrong.Offset), field, kindName(wrong.Type.Kind()), wrong.Value)
 	}
 	return nil, err

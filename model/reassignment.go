@@ -1,9 +1,11 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // MaxReassignmentBytes limits a reassignment file, well above one that moves every partition of any real cluster.
@@ -67,8 +69,11 @@ func ParseReassignment(data []byte) ([]Target, error) {
 	}
 	targets := make([]Target, len(*file.Partitions))
 	for i, entry := range *file.Partitions {
-		if entry.Topic == "" || entry.Partition == nil {
+		if entry.Topic = strings.TrimSpace(entry.Topic); entry.Topic == "" || entry.Partition == nil {
 			return nil, fmt.Errorf(`entry %d of "partitions" needs both a "topic" and a "partition"`, i+1)
+		}
+		for j, dir := range entry.LogDirs {
+			entry.LogDirs[j] = tidyDir(dir)
 		}
 		targets[i] = entry.Target
 		targets[i].Partition = *entry.Partition
@@ -77,6 +82,14 @@ func ParseReassignment(data []byte) ([]Target, error) {
 		}
 	}
 	return targets, nil
+}
+
+// tidyDir spells a log dir as Kafka lists it, which knows it by no other name.
+func tidyDir(dir string) string {
+	if dir = strings.TrimSpace(dir); strings.EqualFold(dir, AnyDir) {
+		return AnyDir
+	}
+	return cmp.Or(strings.TrimRight(dir, "/"), dir)
 }
 
 func (t *Target) validate() error {

@@ -1,9 +1,7 @@
 package model
 
 import (
-	"errors"
-	"math"
-	"slices"
+	"fmt"
 	"time"
 )
 
@@ -58,28 +56,55 @@ type TopicActivity struct {
 	RemoteBytes                    float64
 }
 
+// The bounds of what a broker can be, far beyond any that exists.
+const (
+	leastCores, mostCores = 0.01, 1e6
+	leastLink, mostRate   = 1e5, 1e13 // per second
+	mostBytes             = 1e20
+	mostSeconds           = 1e9
+)
+
 // Check refuses a report that holds a figure which no measurement could give.
-func (r *Report) Check() error {
-	figures := []float64{r.Machine.Cores, r.Machine.LinkBytesPerSec, r.Machine.StatedDiskBytes, r.Age.Seconds()}
+func (r *Report) Check() (err error) {
+	check := func(name string, value, least, most float64) {
+		if err == nil && value != 0 && !(value >= least && value <= most) {
+			err = fmt.Errorf("the report gives %g as %s, which is negative, out of range or not a number", value, name)
+		}
+	}
+	check("the cores", r.Machine.Cores, leastCores, mostCores)
+	check("the link's bytes per second", r.Machine.LinkBytesPerSec, leastLink, mostRate)
+	check("the disk's bytes", r.Machine.StatedDiskBytes, 0, mostBytes)
+	check("its age in seconds", r.Age.Seconds(), 0, mostSeconds)
 	for _, v := range r.Machine.Volumes {
-		figures = append(figures, v.UsableBytes, v.TotalBytes-v.UsableBytes)
+		check("a volume's bytes", v.TotalBytes, 0, mostBytes)
+		check("a volume's free bytes", v.UsableBytes, 0, v.TotalBytes)
 	}
-	if a := r.Activity; a != nil {
-		figures = append(figures, (a.Interval - time.Millisecond).Seconds(), a.Cores, a.BytesInPerSec, a.BytesOutPerSec, a.ProduceSeconds, a.ISRShrinksPerSec)
-		if a.HandlersBusy != nil {
-			figures = append(figures, 1-math.Abs(*a.HandlersBusy))
-		}
-		if a.ProcessCores != nil {
-			figures = append(figures, *a.ProcessCores)
-		}
-		for _, t := range a.Topics {
-			figures = append(figures, t.BytesInPerSec, t.BytesOutPerSec, t.MessagesPerSec, t.RequestsPerSec, t.RemoteBytes)
-		}
+	a := r.Activity
+	if a == nil {
+		return err
 	}
-	if slices.ContainsFunc(figures, func(x float64) bool { return !(x >= 0 && x < 1e20) }) {
-		return errors.New("the report holds a figure that is negative, too large or not a number")
+	if a.Interval < time.Millisecond {
+		return fmt.Errorf("the report covers %v, which is too short to give rates", a.Interval)
 	}
-	return nil
+	check("its interval in seconds", a.Interval.Seconds(), 0, mostSeconds)
+	check("the cores", a.Cores, leastCores, mostCores)
+	check("the produce latency", a.ProduceSeconds, 0, mostSeconds)
+	if a.HandlersBusy != nil {
+		check("the handlers' busy share", *a.HandlersBusy, -1, 1)
+	}
+	if a.ProcessCores != nil {
+		check("the cores in use", *a.ProcessCores, 0, mostCores)
+	}
+	for _, rate := range []float64{a.BytesInPerSec, a.BytesOutPerSec, a.ISRShrinksPerSec} {
+		check("a rate of the broker", rate, 0, mostRate)
+	}
+	for _, t := range a.Topics {
+		for _, rate := range []float64{t.BytesInPerSec, t.BytesOutPerSec, t.MessagesPerSec, t.RequestsPerSec} {
+			check("a rate of a topic", rate, 0, mostRate)
+		}
+		check("a topic's remote bytes", t.RemoteBytes, 0, mostBytes)
+	}
+	return err
 }
 
 // Offsets is where the log of a partition's leader starts and ends.

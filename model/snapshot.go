@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // The limits of a snapshot, well above any real cluster.
@@ -28,6 +29,12 @@ func ParseSnapshot(data []byte) (*Cluster, error) {
 		return nil, errors.New(`not a snapshot: it has no "brokers"`)
 	case len(c.Brokers) > MaxBrokers:
 		return nil, fmt.Errorf("%d brokers are more than the limit of %d", len(c.Brokers), MaxBrokers)
+	}
+	for i := range c.Brokers {
+		c.Brokers[i].Rack = strings.TrimSpace(c.Brokers[i].Rack)
+	}
+	for i := range c.Topics {
+		c.Topics[i].Name = strings.TrimSpace(c.Topics[i].Name)
 	}
 	c.Sort()
 	if err := c.validate(); err != nil {
