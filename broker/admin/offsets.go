@@ -11,6 +11,12 @@ import (
 	"evenkeel/model"
 )
 
+const (
+	// offsetReaders is how many brokers are asked at once. More would wait on our own CPU, and be stamped late.
+	offsetReaders     = 16
+	allOffsetsTimeout = 30 * time.Second
+)
+
 // The timestamps by which ListOffsets asks for a place in the log.
 const (
 	logEnd        = -1
@@ -35,9 +41,10 @@ func (c *Client) Offsets(ctx context.Context, cluster *model.Cluster, now func()
 			}
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
+	ctx, cancel := context.WithTimeout(ctx, allOffsetsTimeout)
 	defer cancel()
 	var group errgroup.Group
+	group.SetLimit(offsetReaders)
 	for id, logs := range led {
 		group.Go(func() error { return c.readOffsets(ctx, id, logs, now) })
 	}
@@ -52,6 +59,8 @@ type ledLog struct {
 }
 
 func (c *Client) readOffsets(ctx context.Context, id model.BrokerID, logs []ledLog, now func() time.Time) error {
+	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
+	defer cancel()
 	// Describe has the sizes too, but from seconds before on a large or busy cluster, which would skew their growth.
 	measured := make(chan map[model.PartitionKey]float64, 1)
 	go func() { measured <- c.logSizes(ctx, id, logs) }()

@@ -41,7 +41,7 @@ type Reader struct {
 	address string
 	options Options
 
-	last     reading
+	last     counters
 	scrapes  int
 	failures int           // in a row
 	cost     time.Duration // the least time that a scrape has taken of late
@@ -111,8 +111,8 @@ func (r *Reader) read(ctx context.Context) (*model.Activity, error) {
 	if err := current.check(); err != nil {
 		return nil, err
 	}
-	previous := r.last
-	r.last, r.problem = reading{current.counters(), current.at, current.slack}, strings.Join(current.gaps(), "; ")
+	previous := r.last.expand()
+	r.last, r.problem = current.counters(), strings.Join(current.gaps(), "; ")
 	i, ok := between(previous, current)
 	if previous.scrape == nil || !ok {
 		r.scrapes, r.twoPools = 1, false
