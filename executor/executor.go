@@ -153,7 +153,8 @@ func (e *Executor) Step(ctx context.Context, now time.Time, c *model.Cluster, ga
 		readings, readErr = e.kafka.ReadSettings(ctx, settings)
 	}
 	s.act(readings)
-	if err := e.save(); err != nil {
+	err := e.save()
+	if e.unsent = err != nil; e.unsent {
 		return s.ended, err
 	}
 	return s.ended, cmp.Or(e.send(ctx, s), readErr)

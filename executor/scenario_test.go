@@ -175,6 +175,10 @@ func (s *story) do(words []string) {
 		if deadline := option("deadline", ""); deadline != "" {
 			s.gate.Deadline = s.start.Add(must(time.ParseDuration(deadline)))
 		}
+	case "journal":
+		s.journalFull = words[1] == "full"
+	case "freeze": // time passes for neither the cluster nor the executor
+		s.now = s.now.Add(must(time.ParseDuration(words[1])))
 	case "restart":
 		s.restart()
 	case "lose-journal":

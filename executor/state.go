@@ -27,6 +27,7 @@ type state struct {
 
 	sight     Sight
 	watched   time.Time
+	unsent    bool // the latest step could not be saved, and so sent nothing
 	stepped   time.Time
 	rates     map[throttle.Lane]float64
 	copiedAt  map[model.BrokerID]time.Time // when each broker last took part in a move

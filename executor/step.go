@@ -13,6 +13,8 @@ const (
 	settle = 5 * time.Second
 	// patience bounds each wait for Kafka to do what normally takes it a moment.
 	patience = 2 * time.Minute
+	// longestStep is the most that the time between two steps counts for.
+	longestStep = 30 * time.Second
 )
 
 // step is one turn of the executor: decide, then act on the settings that were read. It ends with the requests
@@ -42,7 +44,7 @@ func (st *state) decide(now time.Time, c *model.Cluster, gate Gate) *step {
 	st.Watch(now, c)
 	s := &step{state: st, now: now, c: c, gate: gate, elected: map[model.BrokerID]int{}}
 	s.horizon = min(max(minHorizon, horizonSteps*now.Sub(st.stepped)), maxHorizon)
-	st.stepped = now
+	st.skipOutage(now)
 	for _, t := range s.active {
 		s.follow(t)
 	}
@@ -55,6 +57,31 @@ func (st *state) decide(now time.Time, c *model.Cluster, gate Gate) *step {
 	s.giveUpIfBlocked()
 	s.wants = s.wanted()
 	return s
+}
+
+// skipOutage keeps the time in which the executor could not act from counting against any wait.
+func (st *state) skipOutage(now time.Time) {
+	gap := now.Sub(st.stepped)
+	lost := gap - min(max(gap, 0), longestStep) // negative if the clock was set back
+	if st.unsent {
+		lost = gap
+	}
+	st.stepped = now
+	if st.loss.At.After(now) {
+		st.loss.At = now
+	}
+	timers := []*time.Time{&st.blocked, &st.finishing}
+	for _, t := range st.active {
+		timers = append(timers, &t.since, &t.gap.leastAt, &t.gap.recentAt)
+		if st.unsent {
+			t.sends = 0
+		}
+	}
+	for _, since := range timers {
+		if !since.IsZero() {
+			*since = since.Add(lost)
+		}
+	}
 }
 
 // toRead lists the settings that act needs. A broker that does not answer is not asked: its turn comes when it does.

@@ -26,8 +26,9 @@ type world struct {
 	gate    executor.Gate
 	moves   []model.Move
 
-	head   executor.Head // the journal
-	stored []executor.Task
+	head        executor.Head // the journal
+	stored      []executor.Task
+	journalFull bool
 
 	// operator holds the settings as they would be without us.
 	operator map[model.Setting]string
@@ -147,7 +148,7 @@ func (w *world) LoadJournal() (executor.Record, error) {
 
 func (w *world) SaveJournal(change executor.Change) error {
 	w.mayKill()
-	if w.chance(w.faults / 4) {
+	if w.journalFull || w.chance(w.faults/4) {
 		return errors.New("no space left on device")
 	}
 	var saved executor.Change
