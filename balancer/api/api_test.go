@@ -42,9 +42,10 @@ func must[T any](value T, err error) T {
 
 type heldLock struct{}
 
-func (heldLock) Keep(context.Context) {}
-func (heldLock) Check() error         { return nil }
-func (heldLock) Taken() bool          { return false }
+func (heldLock) Keep(context.Context)    {}
+func (heldLock) Release(context.Context) {}
+func (heldLock) Check() error            { return nil }
+func (heldLock) Taken() bool             { return false }
 
 // daemonOn gives the options of a daemon that has seen three empty brokers join three with so many partitions.
 func daemonOn(t *testing.T, partitions int32) (Options, *embedded.Cluster) {

@@ -11,6 +11,8 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	protobuf "google.golang.org/protobuf/proto"
+
+	"evenkeel/model"
 )
 
 // JSON writes a message as the HTTP API and `--output json` do: every field by its camel-case name, zeros included.
@@ -44,13 +46,13 @@ func (s *service) jsonMethod(method grpc.MethodDesc) http.HandlerFunc {
 
 // jsonSnapshot serves the one streaming RPC as a plain document.
 func (s *service) jsonSnapshot(w http.ResponseWriter, r *http.Request) {
-	cluster, err := s.balancer.Snapshot(r.Context())
+	err := s.sendSnapshot(r.Context(), func(cluster *model.Cluster) error {
+		w.Header().Set("Content-Type", "application/json")
+		return json.NewEncoder(w).Encode(cluster)
+	})
 	if err != nil {
-		writeError(w, failure(err))
-		return
+		writeError(w, err)
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(cluster)
 }
 
 var httpStatuses = map[codes.Code]int{

@@ -20,12 +20,19 @@ import (
 	"evenkeel/balancer/policy"
 	"evenkeel/balancer/web"
 	"evenkeel/model"
-	"evenkeel/proto"
 	v1 "evenkeel/proto/evenkeel/v1"
 )
 
-// patience is how long a client may leave a connection silent or unread before it is asked for a sign of life, or dropped.
-const patience = 30 * time.Second
+const (
+	// patience is how long a client may leave a connection silent or unread before it is asked for a sign of life, or dropped.
+	patience    = 30 * time.Second
+	longestCall = 5 * time.Minute
+)
+
+// lasts reports whether a route is a stream without end.
+func lasts(route string) bool {
+	return route == v1.SidecarService_Report_FullMethodName || route == healthv1.Health_Watch_FullMethodName
+}
 
 // Options is what the server serves.
 type Options struct {
@@ -56,9 +63,10 @@ func NewServer(ctx context.Context, options Options) *http.Server {
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'")
 			w.Header().Set("X-Content-Type-Options", "nosniff")
-			if r.ProtoMajor == 1 { // no stream lasts over HTTP/1, so a slow client can be cut off
-				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(10 * patience))
-				_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(10 * patience))
+			// An HTTP/2 client can answer pings and still not read, and so pin what it has asked for.
+			if r.ProtoMajor == 1 || !lasts(r.URL.Path) {
+				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(longestCall))
+				_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(longestCall))
 			}
 			mux.ServeHTTP(w, r)
 		}),
@@ -70,14 +78,15 @@ func NewServer(ctx context.Context, options Options) *http.Server {
 
 func routesOf(ctx context.Context, options Options) []route {
 	s := &service{balancer: options.Balancer, observer: options.Observer, trend: &monitor.Trend{}}
-	s.plans.slots = make(chan struct{}, maxPlanning)
+	s.plans.slots, s.snapshots = make(chan struct{}, maxPlanning), make(chan struct{}, maxSnapshots)
 	go s.trend.Follow(ctx, options.Balancer.Status)
 
 	rpc := grpc.NewServer(grpc.MaxRecvMsgSize(model.MaxReassignmentBytes + maxRequestBytes))
 	v1.RegisterBalancerServiceServer(rpc, s)
-	v1.RegisterSidecarServiceServer(rpc, proto.SidecarServer{Accept: options.Observer.Report})
 	healthv1.RegisterHealthServer(rpc, health.NewServer())
 	reflection.Register(rpc)
+	reports := grpc.NewServer(grpc.MaxRecvMsgSize(maxReportBytes))
+	v1.RegisterSidecarServiceServer(reports, &sidecars{accept: options.Observer.Report, claims: map[model.BrokerID]*claim{}})
 
 	routes := []route{
 		{"GET /{$}", "/", web.Handler()},
@@ -85,6 +94,7 @@ func routesOf(ctx context.Context, options Options) []route {
 		{"GET /metrics", "/metrics", monitor.Metrics(options.Balancer.Status, options.Version)},
 		{"GET /healthz", "/healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })},
 		{"GET /readyz", "/readyz", http.HandlerFunc(s.ready)},
+		{"POST " + v1.SidecarService_Report_FullMethodName, v1.SidecarService_Report_FullMethodName, reports},
 		{"POST /api/v1/GetSnapshot", v1.BalancerService_GetSnapshot_FullMethodName, http.HandlerFunc(s.jsonSnapshot)},
 	}
 	for service, info := range rpc.GetServiceInfo() {

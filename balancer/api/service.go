@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,6 +21,7 @@ import (
 const (
 	snapshotChunk                = 1 << 20
 	defaultHistory, maxHistory   = 50, 1000
+	maxSnapshots                 = 4 // at a time, since each is held in memory for as long as its client takes to read it
 	heaviestTopics               = 20
 	maxListedMoves, maxListedOdd = 20, 100 // of a history entry; of foreign moves and of stray throttles
 )
@@ -29,10 +29,11 @@ const (
 // service is the BalancerService.
 type service struct {
 	v1.UnimplementedBalancerServiceServer
-	balancer *balancer.Balancer
-	observer *observe.Observer
-	trend    *monitor.Trend
-	plans    planner
+	balancer  *balancer.Balancer
+	observer  *observe.Observer
+	trend     *monitor.Trend
+	plans     planner
+	snapshots chan struct{} // those being sent
 }
 
 func (s *service) GetStatus(context.Context, *v1.GetStatusRequest) (*v1.GetStatusResponse, error) {
@@ -40,12 +41,23 @@ func (s *service) GetStatus(context.Context, *v1.GetStatusRequest) (*v1.GetStatu
 }
 
 func (s *service) GetSnapshot(_ *v1.GetSnapshotRequest, stream v1.BalancerService_GetSnapshotServer) error {
-	cluster, err := s.balancer.Snapshot(stream.Context())
-	if err != nil {
-		return failure(err)
+	return s.sendSnapshot(stream.Context(), func(cluster *model.Cluster) error {
+		return json.NewEncoder(chunkWriter{stream}).Encode(cluster)
+	})
+}
+
+func (s *service) sendSnapshot(ctx context.Context, send func(*model.Cluster) error) error {
+	select {
+	case s.snapshots <- struct{}{}:
+		defer func() { <-s.snapshots }()
+	case <-ctx.Done():
+		return failure(ctx.Err())
 	}
-	chunks := bufio.NewWriterSize(chunkWriter{stream}, snapshotChunk)
-	return failure(errors.Join(json.NewEncoder(chunks).Encode(cluster), chunks.Flush()))
+	cluster, err := s.balancer.Snapshot(ctx)
+	if err == nil {
+		err = send(cluster)
+	}
+	return failure(err)
 }
 
 type chunkWriter struct {
