@@ -55,7 +55,7 @@ function map(brokers, among, states) {
 }
 
 function stateCell({ health, role, source, note, sourceProblem }) {
-  const problem = [note, sourceProblem].filter(Boolean).join("; ");
+  const problem = [note, !["down", "dead", "fenced"].includes(health) && sourceProblem].filter(Boolean).join("; ");
   return el("td", el(health === "up" ? "span" : "strong.bad", [health, role].filter(Boolean).join(", ")),
     source && el("small.quiet", ` · ${source}`), problem && el("div.warn", el("small", problem)));
 }
@@ -96,4 +96,4 @@ export function goalChips(goals, ignored = []) {
 }
 
 export const obstacles = (goals) => goals.filter((g) => g.misses && g.obstacle)
-  .map((g) => el("li.warn", `${g.goal}: ${[g.obstacle, g.remedy].filter(Boolean).join("; ")}`));
+  .map((g) => el("li.warn", `${g.goal}: ${[g.obstacle, g.remedy].filter(Boolean).join("; remedy: ")}`));
