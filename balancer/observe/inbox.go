@@ -30,6 +30,7 @@ type inbox struct {
 type sender struct {
 	heldBytes  float64 // by the admin API
 	statedDisk float64 // in the last report that was accepted
+	falseLink  float64
 	queued     []estimate.Received
 	sidecarAt  time.Time // when its sidecar last gave rates
 	problem    string
@@ -129,7 +130,19 @@ func (s *sender) check(r *model.Report) error {
 	if total < s.heldBytes/2 { // the sidecar sees other disks under the same paths
 		r.Machine.Volumes = nil
 	}
-	return r.Check()
+	if err := r.Check(); err != nil {
+		return err
+	}
+	// A link speed that the traffic has once belied stays so through quiet hours.
+	link := r.Machine.LinkBytesPerSec
+	if a := r.Activity; a != nil && link > 0 && max(a.BytesInPerSec, a.BytesOutPerSec) > 2*link {
+		s.falseLink = link
+	}
+	if link > 0 && link == s.falseLink {
+		r.Machine.LinkBytesPerSec = 0
+		r.Problem = fmt.Sprintf("a link of %s is given, but the broker has carried over twice that; set --link-speed", units.Rate(link))
+	}
+	return nil
 }
 
 // take empties the inbox.

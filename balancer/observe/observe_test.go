@@ -291,6 +291,17 @@ func TestAnotherBrokersMetricsAreIgnoredAndNamed(t *testing.T) {
 	}
 }
 
+func TestALinkSpeedThatTheTrafficBeliesIsUnknown(t *testing.T) {
+	o := newObserver(t, startBed(t, standing(3)), observe.Options{})
+	observed(t, o)
+	for _, carried := range []float64{12e6, 0} {
+		must(t, o.Report(model.Report{Broker: 1, Machine: model.Machine{LinkBytesPerSec: 1.25e6}, Activity: &model.Activity{Interval: time.Minute, BytesOutPerSec: carried}}))
+		if b := observed(t, o).Brokers[0]; b.Capacity.BytesOutPerSec != 0 || !strings.Contains(o.Problems()[1], "--link-speed") {
+			t.Errorf("%+v, %v", b.Capacity, o.Problems())
+		}
+	}
+}
+
 func TestAStatedDiskReplacesTheFileSystems(t *testing.T) {
 	bed := startBed(t, standing(1))
 	for id := range model.BrokerID(3) {
