@@ -99,6 +99,7 @@ type Balancer struct {
 	lookTimes  []time.Duration   // of the latest few
 	run        *store.Event      // the latest run
 	stopping   bool              // it starts no more moves
+	unsaved    []*store.Event
 	recorded   policy.Verdict
 	strays     []throttle.Stray
 	straysRead time.Time

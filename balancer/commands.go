@@ -227,7 +227,7 @@ func (b *Balancer) order(ctx context.Context, by, summary string, give func() er
 			return err
 		}
 		if err := b.store.SaveMemory(b.state.Memory); err != nil {
-			return err
+			return fmt.Errorf("the order stands, but would not survive a restart: %w", err)
 		}
 		return b.record(&store.Event{By: by, Summary: summary})
 	})

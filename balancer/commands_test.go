@@ -193,6 +193,17 @@ func TestApplyRunsOnlyWhatCanRun(t *testing.T) {
 	}
 }
 
+func TestAClockThatWasSetBackHoldsUpNothing(t *testing.T) {
+	s := told(t, "@ 100:00 stop 1", "@ 100:05 start 1", "@ 100:06 join 5/a", "daemon kill")
+	s.kafka.now = monday()
+	s.kafka.restart(1)
+	for _, line := range []string{"daemon restart", "@ 00:30", "? replicas 5=6..8"} {
+		if err := s.tell(line); err != nil {
+			t.Fatalf("%s: %v", line, err)
+		}
+	}
+}
+
 func TestAnotherClusterAtTheSameAddressIsLeftAlone(t *testing.T) {
 	s := told(t, "@ 00:01")
 	s.kafka.c.ID = "another"

@@ -38,6 +38,7 @@ func (b *Balancer) Pass(ctx context.Context) {
 		}
 		b.findStrays(yielding)
 	}
+	b.report(b.saveEnded())
 	b.report(b.store.SaveMemory(b.state.Memory))
 	b.recordVerdict(b.publish().Verdict)
 }

@@ -107,7 +107,19 @@ func (b *Balancer) end(tasks []executor.Task, stopped string) error {
 	b.run = &event
 	withMoves := event
 	withMoves.Moves = tasks
-	return b.store.SaveRun(&withMoves)
+	b.unsaved = append(b.unsaved, &withMoves)
+	return b.saveEnded()
+}
+
+// saveEnded writes the runs that have ended. What cannot be written waits for the next pass.
+func (b *Balancer) saveEnded() error {
+	for len(b.unsaved) > 0 {
+		if err := b.store.SaveRun(b.unsaved[0]); err != nil {
+			return err
+		}
+		b.unsaved = slices.Delete(b.unsaved, 0, 1)
+	}
+	return nil
 }
 
 func movesIn(tasks []executor.Task, phases ...executor.Phase) (moves []model.Move) {
@@ -152,7 +164,8 @@ func (b *Balancer) recall() error {
 				return err
 			}
 		}
-		b.state.Account(whole.Run.Ended, policyRun(&whole), begunMoves(whole.Moves))
+		ended := slices.MinFunc([]time.Time{whole.Run.Ended, b.now()}, time.Time.Compare) // the clock may have been set back
+		b.state.Account(ended, policyRun(&whole), begunMoves(whole.Moves))
 	}
 	if b.run == nil && b.executor.Running() { // it has outlasted its entry
 		b.run = &store.Event{ID: journalled.ID, At: journalled.Started, Run: &store.Run{Purpose: store.Purpose{Trigger: policy.Operator}}}

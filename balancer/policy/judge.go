@@ -14,6 +14,9 @@ const (
 	// startAt is the multiple of the tolerance at which load counts as uneven. A plan goes back to the
 	// tolerance itself, so that noise cannot start it again.
 	startAt = 1.5
+	// The cheapest plan leaves brokers at the very edge of the band, and a fill leaves every new one there.
+	// Where going further costs little, in a fill and with leaders, a plan goes to aimAt times the tolerance.
+	aimAt = 0.75
 	// idleShare of its capacity in use on the busiest broker makes a dimension worth evening out.
 	idleShare = 0.1
 	// margin is how far below a limit a fix goes, as a share of the capacity.
@@ -44,7 +47,7 @@ func (s *State) judge(x *Situation) {
 		}
 	}
 	if x.unsettled == "" && slices.ContainsFunc(x.Assessment.Goals, avoidablyUneven) {
-		for _, standing := range goals.Assess(x.Cluster, widened(x.Goals)).Goals {
+		for _, standing := range goals.Assess(x.Cluster, tolerating(startAt, x.Goals)).Goals {
 			if avoidablyUneven(standing) {
 				x.uneven = append(x.uneven, standing.Goal)
 			}
@@ -171,13 +174,14 @@ func (x *Situation) standing(goal model.Goal) model.Standing {
 	return x.Assessment.Goals[i]
 }
 
-func widened(settings goals.Settings) goals.Settings {
-	wide := settings
-	wide.Tolerances = map[model.Goal]float64{}
+// tolerating multiplies every tolerance.
+func tolerating(factor float64, settings goals.Settings) goals.Settings {
+	scaled := settings
+	scaled.Tolerances = map[model.Goal]float64{}
 	for _, goal := range goals.Balance() {
-		wide.Tolerances[goal] = min(1, startAt*settings.ToleranceOf(goal))
+		scaled.Tolerances[goal] = min(1, factor*settings.ToleranceOf(goal))
 	}
-	return wide
+	return scaled
 }
 
 // idleGoals finds the dimensions in which not even the busiest broker has much to do.

@@ -84,6 +84,7 @@ func (s *State) Update(o Observation) (*Situation, []string) {
 	observed.Brokers = slices.Clone(observed.Brokers)
 	x := &Situation{Now: o.Now, Settings: o.Settings, Goals: o.Goals, Cluster: &observed, Foreign: o.Sight.Foreign, trends: o.Trends, holdings: holdingsOf(&observed)}
 
+	s.bringBack(o.Now)
 	news := s.followBrokers(x, o.Run)
 	s.followForeignMoves(x)
 	s.followAilments(x, o.Sight.Distress)
@@ -100,6 +101,19 @@ func (s *State) Update(o Observation) (*Situation, []string) {
 		s.Cancelled = nil
 	}
 	return x, news
+}
+
+// bringBack moves to now what seems to lie ahead because the clock was set back. It would hold up work until then.
+func (s *State) bringBack(now time.Time) {
+	times := []*time.Time{&s.LastJoin, &s.LastUnsettled}
+	for _, m := range s.Brokers {
+		times = append(times, &m.UpSince, &m.DownSince)
+	}
+	for _, t := range times {
+		if t.After(now) {
+			*t = now
+		}
+	}
 }
 
 // followForeignMoves keeps the daemon from fighting someone who is at work. Only a reassignment that begins

@@ -130,7 +130,7 @@ func (s *State) leadersFirst(trigger Trigger, leading, copying []search.Request)
 }
 
 func (s *State) fill(x *Situation, w *Work) {
-	request := search.Request{Settings: x.Goals, Only: goals.Balance(), LeadersOnly: true}
+	request := search.Request{Settings: tolerating(aimAt, x.Goals), Only: goals.Balance(), LeadersOnly: true}
 	for _, id := range w.Brokers {
 		request.LeadersOnly = request.LeadersOnly && s.Brokers[id].Wants == WantsLeaders
 	}
@@ -163,6 +163,7 @@ func (s *State) evenOut(x *Situation, w *Work) {
 	if slices.ContainsFunc(uneven, followsLeaders) {
 		request.Only, request.LeadersOnly, request.Resting = x.balanceGoals(), true, s.ledger.resting(true)
 		leading = append(leading, request)
+		leading[0].Settings = tolerating(aimAt, request.Settings)
 	}
 	request.Only, request.LeadersOnly, request.Resting = x.balanceGoals(), false, s.ledger.resting(false)
 	if learnt := x.Now.Add(x.Settings.Learn - x.trends.Watched); x.Now.Before(learnt) && slices.ContainsFunc(request.Only, isTraffic) {
