@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -31,16 +32,26 @@ func orderCommand(order v1.Order, verb, short, begun, done string) *cobra.Comman
 			return err
 		}
 		names := policy.NameBrokers(proto.IDs[model.BrokerID](ids))
-		response, err := daemon.OrderBrokers(cmd.Context(), &v1.OrderBrokersRequest{Order: order, Brokers: ids})
+		before, err := daemon.GetStatus(cmd.Context(), &v1.GetStatusRequest{})
 		if err != nil {
 			return err
-		} else if !*wait {
+		}
+		response, err := daemon.OrderBrokers(cmd.Context(), &v1.OrderBrokersRequest{Order: order, Brokers: ids})
+		held := heldOrder(before.GetStatus(), order, ids)
+		switch {
+		case err != nil:
+			return err
+		case !*wait && held != "":
+			return output.say(cmd, response, "Noted, but %s.", held)
+		case !*wait:
 			return output.say(cmd, response, begun+" `evenkeel status` shows how far it is.", names)
 		}
 		var check *v1.CheckBrokersResponse
 		err = follow(cmd, func(ticker *show.Ticker) (_ bool, err error) {
 			check, err = daemon.CheckBrokers(cmd.Context(), &v1.CheckBrokersRequest{Order: order, Brokers: ids})
-			if check.GetRun() != nil {
+			if err == nil && !check.GetDone() && held != "" {
+				return false, status.Error(codes.FailedPrecondition, held)
+			} else if check.GetRun() != nil {
 				ticker.Run(check.GetRun().GetRun().GetProgress())
 			} else if err == nil && !check.GetDone() {
 				ticker.Verdict(check.GetVerdict())
@@ -48,10 +59,26 @@ func orderCommand(order v1.Order, verb, short, begun, done string) *cobra.Comman
 			return check.GetDone(), err
 		})
 		if status.Code(err) == codes.FailedPrecondition {
-			return exitError{exitUnfinished, errors.New(messageOf(err))}
+			return exitError{exitUnfinished, errors.New(cmp.Or(held, messageOf(err)))}
 		} else if err != nil {
 			return err
 		}
 		return output.say(cmd, check, done, names)
 	})
+}
+
+// heldOrder warns of an order that does nothing now and takes effect later. It is empty if the daemon acts on it at once.
+func heldOrder(s *v1.Status, order v1.Order, ids []int32) (warning string) {
+	switch {
+	case s.GetDryRun():
+		warning = "the daemon is a dry run; it keeps the order, and carries it out once it runs without --dry-run"
+	case s.GetVerdict().GetOutcome() == string(policy.Paused):
+		warning = "the daemon is paused; it keeps the order, and carries it out once the pause ends"
+	default:
+		return ""
+	}
+	if order != v1.Order_ORDER_RESTORE {
+		warning += "; `evenkeel broker restore " + show.IDs(ids) + "` takes it back"
+	}
+	return warning
 }

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"log/slog"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,13 +46,16 @@ func demoCommand() *cobra.Command {
 				_ = os.Unsetenv(name)
 			}
 		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP) // a terminal that is closed leaves nothing behind either
+		defer stop()
+		cmd.SetContext(ctx)
 		s := &story{cmd: cmd, page: show.NewPage(cmd.OutOrStdout()), hangups: make(chan os.Signal, 1)}
 		start, kind := demo.Embedded, "an embedded cluster"
 		if *onKafka {
 			start, kind = demo.Kafka, "Apache Kafka, which is fetched on first use"
 		}
 		s.page.Line(show.Dim, "Starting %s...", kind)
-		if s.stage, err = start(cmd.Context()); err != nil {
+		if s.stage, err = start(ctx); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, s.stage.Close()) }()
@@ -58,7 +63,10 @@ func demoCommand() *cobra.Command {
 			return err
 		}
 		defer os.RemoveAll(s.dataDir)
-		return s.play(*stay)
+		if err := s.play(*stay); err != nil {
+			return cmp.Or(ctx.Err(), err)
+		}
+		return nil
 	}
 	return cmd
 }
@@ -134,7 +142,7 @@ func (s *story) tell(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	s.page.Plan(plan)
+	s.page.Plan(plan, nil)
 
 	s.scene("The moves run under a throttle, which is taken off afterwards.", "apply "+plan.GetId()+" --wait")
 	if err := errors.Join(s.run(ctx, "apply", plan.GetId(), "--wait"), s.configure(shortWaits)); err != nil {

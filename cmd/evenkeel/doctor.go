@@ -27,6 +27,7 @@ import (
 const (
 	parallelScrapes = 32
 	sidecarFix      = "beside each, run `evenkeel sidecar --broker-config server.properties --server DAEMON --token-file sidecar.token`"
+	metricsFlag     = "--metrics-url 'http://{host}:9404/metrics'"
 	metricsFix      = "have the broker export these metrics (docs/load.md), and check with `curl URL`"
 )
 
@@ -56,7 +57,7 @@ func doctorCommand() *cobra.Command {
 			return err
 		}
 		if faults := slices.DeleteFunc(d.findings, func(f show.Finding) bool { return f.Level != show.Fault }); len(faults) > 0 {
-			return fmt.Errorf("%s, such as: %s", units.Count(len(faults), "fault"), faults[0].What)
+			return fmt.Errorf("found %s, starting with: %s", units.Count(len(faults), "fault"), faults[0].What)
 		}
 		return nil
 	}
@@ -64,8 +65,9 @@ func doctorCommand() *cobra.Command {
 }
 
 type doctor struct {
-	kafka    kafkaFlags
-	findings []show.Finding
+	kafka     kafkaFlags
+	clusterID string // of the cluster that was checked, if any
+	findings  []show.Finding
 }
 
 func (d *doctor) find(level show.Level, what, fix string) {
@@ -97,6 +99,7 @@ func (d *doctor) checkKafka(ctx context.Context, lockGroup string) {
 	}
 	cluster, err := kafka.Describe(ctx)
 	if err == nil {
+		d.clusterID = cluster.ID
 		d.checkBrokers(cluster)
 		d.checkMetrics(ctx, cluster)
 	} else if !slices.ContainsFunc(acls, func(acl admin.ACL) bool { return acl.Missing }) {
@@ -194,12 +197,22 @@ func (d *doctor) checkDaemon(ctx context.Context, flags *daemonFlags) {
 	kafkaChecked := len(d.findings) > 0
 	if _, absent := errors.AsType[exitError](err); absent && kafkaChecked && flags.server == "" {
 		d.find(show.Advice, "no daemon runs here, so sidecars were not checked", "start it with `evenkeel serve`, or name it with --server")
+		if d.kafka.metricsURL == "" {
+			d.find(show.Advice, "no metrics were checked; without them or sidecars, CPU and outbound traffic are not balanced", "give "+metricsFlag)
+		}
 		return
 	} else if err != nil {
 		d.find(show.Fault, messageOf(err), "to check Kafka without a daemon, give --bootstrap-server")
 		return
 	}
-	d.find(show.Fine, "the daemon answers, and is "+status.GetVerdict().GetOutcome(), "")
+	if its := status.GetClusterId(); d.clusterID != "" && its != "" && its != d.clusterID {
+		d.find(show.Advice, "the daemon looks after another cluster, "+its+", so sidecars were not checked", "name this cluster's daemon with --server or --data-dir")
+		return
+	}
+	d.find(show.Fine, "the daemon answers: "+status.GetVerdict().GetOutcome(), "")
+	if status.GetDryRun() {
+		d.find(show.Advice, "the daemon is a dry run, and repairs nothing", "to let it act, start it without --dry-run")
+	}
 	if !kafkaChecked {
 		d.find(show.Advice, "the ACLs were not checked", "give the daemon's --bootstrap-server and --command-config, or its --config")
 	}
@@ -208,12 +221,12 @@ func (d *doctor) checkDaemon(ctx context.Context, flags *daemonFlags) {
 	}
 	sources, problems := map[model.Source][]model.BrokerID{}, map[string][]model.BrokerID{}
 	for _, b := range status.GetBrokers() {
-		id, source := model.BrokerID(b.GetId()), model.Source(b.GetSource())
-		sources[source], problems[b.GetSourceProblem()] = append(sources[source], id), append(problems[b.GetSourceProblem()], id)
+		id, source, problem := model.BrokerID(b.GetId()), model.Source(b.GetSource()), show.SourceProblem(b)
+		sources[source], problems[problem] = append(sources[source], id), append(problems[problem], id)
 	}
 	d.findOf(sources[model.SourceSidecar], show.Fine, "a sidecar reports", "")
 	d.findOf(sources[model.SourceMetrics], show.Advice, "no sidecar, so the link speed is unknown unless it is configured", sidecarFix)
 	d.findOf(sources[model.SourceAdmin], show.Advice, "no sidecar and no metrics, so CPU and outbound traffic are not balanced",
-		sidecarFix+", or give the daemon --metrics-url 'http://{host}:9404/metrics'")
+		sidecarFix+", or give the daemon "+metricsFlag)
 	d.findProblems(problems, metricsFix)
 }

@@ -78,7 +78,9 @@ func report(ctx context.Context, stderr io.Writer, err error) int {
 	if err == nil {
 		return 0
 	}
-	if ctx.Err() != nil {
+	if errors.Is(err, errStoppedWaiting) {
+		err = exitError{exitInterrupted, err}
+	} else if ctx.Err() != nil {
 		return exitInterrupted
 	}
 	fmt.Fprintln(stderr, "evenkeel:", text.Printable(strings.ReplaceAll(messageOf(err), "\n", "; ")))

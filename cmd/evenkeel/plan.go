@@ -35,17 +35,18 @@ func planCommand() *cobra.Command {
 	flags.Var(optionalFlagOf(&request.MaxBytes, "size", units.ParseBytes), "max-bytes", "buy the most relief within this budget, such as 500GB")
 	flags.Int32Var(&request.AddBrokers, "add-brokers", 0, "what if this `number` of brokers were added?")
 	flags.StringArrayVar(&removed, "remove-brokers", nil, "what if the brokers with these `ids` were removed?")
-	_ = cmd.RegisterFlagCompletionFunc("goals", cobra.FixedCompletions( // the flag is there
-		proto.Each(goals.All(), func(goal model.Goal) string { return string(goal) }), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("goals", cobra.FixedCompletions(goalNames(goals.All()), cobra.ShellCompDirectiveNoFileComp)) // the flag is there
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		request.Goals = words(only...)
 		if request.RemoveBrokers, err = parseBrokerIDs(removed...); err != nil {
 			return err
 		}
-		if _, err := api.PlanRequest(request); err != nil {
+		checked, err := api.PlanRequest(request)
+		if err != nil {
 			return usageErrorf("%s", messageOf(err))
 		}
+		request.Goals = goalNames(checked.Only)
 		if len(args) > 0 && (!source.fromDaemon() || request.String() != "") {
 			return usageErrorf("a plan id shows a plan that the daemon has kept, and takes no flags for making one")
 		}
@@ -64,9 +65,13 @@ func planCommand() *cobra.Command {
 		if *output == asReassignment {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(model.ReassignmentOf(proto.Each(plan.GetMoves(), proto.MoveOf)))
 		}
-		return output.print(cmd, plan, func(page *show.Page) { page.Plan(plan) })
+		return output.print(cmd, plan, func(page *show.Page) { page.Plan(plan, request) })
 	}
 	return cmd
+}
+
+func goalNames(list []model.Goal) []string {
+	return proto.Each(list, func(goal model.Goal) string { return string(goal) })
 }
 
 func localPlan(cmd *cobra.Command, source *sourceFlags, asked *v1.CreatePlanRequest) (*v1.Plan, error) {

@@ -70,7 +70,7 @@ func (p *portFlags) open(dataDir string) (*port, error) {
 	}
 	listener, err := net.Listen("tcp", p.listen)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	if config != nil {
 		scheme, listener = "https://", tls.NewListener(listener, config)

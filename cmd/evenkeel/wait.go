@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -20,6 +21,8 @@ const (
 	// restartPatience lets a wait outlast a restart of the daemon, as the work itself does.
 	restartPatience = 2 * time.Minute
 )
+
+var errStoppedWaiting = errors.New("only the wait has ended; the work goes on, and `evenkeel status` shows it")
 
 func waitFlag(cmd *cobra.Command) *bool {
 	return cmd.Flags().Bool("wait", false, "show progress, and return when the work has ended")
@@ -78,6 +81,8 @@ func follow(cmd *cobra.Command, ask func(*show.Ticker) (done bool, err error)) e
 	for answered := time.Now(); ; {
 		done, err := ask(ticker)
 		switch {
+		case cmd.Context().Err() != nil:
+			return errStoppedWaiting
 		case status.Code(err) == codes.Unavailable && time.Since(answered) < restartPatience:
 			ticker.Verdict(&v1.Verdict{Outcome: "waiting", Detail: "the daemon does not answer"})
 		case done || err != nil:
@@ -87,7 +92,7 @@ func follow(cmd *cobra.Command, ask func(*show.Ticker) (done bool, err error)) e
 		}
 		select {
 		case <-cmd.Context().Done():
-			return cmd.Context().Err()
+			return errStoppedWaiting
 		case <-time.After(followPause):
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"evenkeel/internal/embedded"
 	"evenkeel/internal/testbed"
@@ -238,6 +239,77 @@ func TestAnOperatorsCommands(t *testing.T) {
 
 	if d.stop(syscall.SIGTERM); d.cmd.ProcessState.ExitCode() != 0 {
 		t.Errorf("the daemon ends with %v", d.cmd.ProcessState)
+	}
+}
+
+func TestAnOrderThatTakesEffectLaterSaysSo(t *testing.T) {
+	t.Parallel()
+	for _, hold := range []string{"dry run", "paused"} {
+		t.Run(hold, func(t *testing.T) {
+			t.Parallel()
+			cluster := startEmbedded(t, embedded.Options{Model: unevenCluster(6, zones, "orders")})
+			d := serve(t, cluster, append([]string{fmt.Sprint("EVENKEEL_DRY_RUN=", hold == "dry run")}, unaskedOff...))
+			if hold == "paused" {
+				d.await("it acts", (*v1.Status).GetActing)
+				d.run("pause")
+				d.await("it is paused", func(s *v1.Status) bool { return s.GetVerdict().GetOutcome() == "paused" })
+			}
+			for _, verb := range []string{"remove", "demote"} {
+				wanted := []string{hold, "keeps the order", "`evenkeel broker restore 1,2` takes it back"}
+				contains(t, d.run("broker", verb, "1,2"), wanted...)
+				waited := d.try("broker", verb, "1,2", "--wait")
+				if contains(t, waited.stderr, wanted...); waited.code != 4 {
+					t.Errorf("%s --wait ends with %d", verb, waited.code)
+				}
+				d.run("broker", "restore", "1,2")
+			}
+			if hold == "dry run" { // taking the lock puts replicas of __consumer_offsets on the empty brokers
+				contains(t, d.run("broker", "remove", "6", "--wait"), "no replica is left")
+			}
+		})
+	}
+}
+
+func TestAnInterruptedWaitSaysThatTheWorkGoesOn(t *testing.T) {
+	t.Parallel()
+	d := serve(t, startEmbedded(t, embedded.Options{Model: unevenCluster(6, zones, "orders")}), unaskedOff)
+	d.await("it acts", (*v1.Status).GetActing)
+	d.run("throttle", "1MB/s")
+	waiting := start(t, d.dataDir, nil, "broker", "remove", "1", "--wait")
+	d.await("the wait shows progress", func(*v1.Status) bool { return strings.Contains(waiting.logged(), "moves") })
+	waiting.stop(syscall.SIGINT)
+	if contains(t, waiting.logged(), "the work goes on"); waiting.cmd.ProcessState.ExitCode() != 130 {
+		t.Errorf("the wait ends with %v", waiting.cmd.ProcessState)
+	}
+	contains(t, d.run("status"), "running: drain broker 1")
+}
+
+func TestTheDoctorSaysWhatItHasNotChecked(t *testing.T) {
+	t.Parallel()
+	cluster := startEmbedded(t, embedded.Options{Spec: testbed.Spec{Brokers: 3}})
+	d := serve(t, cluster, nil, "--dry-run")
+	doctor := []string{"doctor", "--bootstrap-server", cluster.Bootstrap()[0]}
+	contains(t, d.run(doctor...), "the daemon is a dry run")
+	d.stop(syscall.SIGTERM)
+	contains(t, runIn(t, d.dataDir, doctor...).stdout, "sidecars were not checked", "no metrics were checked")
+
+	another := unevenCluster(6, zones, "orders")
+	another.ID = "another"
+	contains(t, serve(t, startEmbedded(t, embedded.Options{Model: another}), unaskedOff).run(doctor...), "looks after another cluster")
+}
+
+func TestAnEndedDemoLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		temp := t.TempDir()
+		demo := start(t, t.TempDir(), []string{"TMPDIR=" + temp}, "demo")
+		for deadline := time.Now().Add(patience); !strings.Contains(demo.logged(), "measuring") && time.Now().Before(deadline); {
+			time.Sleep(50 * time.Millisecond)
+		}
+		demo.stop(signal)
+		if left := must(os.ReadDir(temp)); len(left) > 0 {
+			t.Errorf("%v leaves %v", signal, left)
+		}
 	}
 }
 

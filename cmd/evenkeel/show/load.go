@@ -83,12 +83,37 @@ func verdictOn(g *v1.Standing) Cell {
 	return Cell{Text: "met", Style: Green}
 }
 
-// obstacles says, for each goal that is not met, what is in the way and what would help.
-func (p *Page) obstacles(a *v1.Assessment) {
-	for _, g := range a.GetGoals() {
-		if g.GetMisses() > 0 && g.GetObstacle() != "" {
-			p.Line(Yellow, "%s: %s", g.GetGoal(), joined("; ", g.GetObstacle(), g.GetRemedy()))
+// obstacles says each thing that is in the way once, with the goals that it concerns and what would help.
+func (p *Page) obstacles(goals []*v1.Standing) {
+	var order []string
+	concerned := map[string][]string{}
+	for _, g := range goals {
+		if g.GetMisses() == 0 || g.GetObstacle() == "" {
+			continue
 		}
+		obstacle := joined("; remedy: ", g.GetObstacle(), g.GetRemedy())
+		if concerned[obstacle] == nil {
+			order = append(order, obstacle)
+		}
+		concerned[obstacle] = append(concerned[obstacle], g.GetGoal())
+	}
+	for _, obstacle := range order {
+		p.Line(Yellow, "%s: %s", strings.Join(concerned[obstacle], ", "), obstacle)
+	}
+}
+
+// noData names the goals that cannot be judged, and where their data would come from.
+func (p *Page) noData(goals []*v1.Standing) {
+	var unknown []string
+	for _, g := range goals {
+		if g.GetUnknown() {
+			unknown = append(unknown, g.GetGoal())
+		}
+	}
+	if slices.Contains(unknown, string(model.GoalCPU)) {
+		p.Line(Dim, "No data: %s. CPU and outbound traffic come from --metrics-url or from sidecars.", strings.Join(unknown, ", "))
+	} else if len(unknown) > 0 {
+		p.Line(Dim, "No data: %s", strings.Join(unknown, ", "))
 	}
 }
 

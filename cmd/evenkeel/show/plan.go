@@ -13,21 +13,22 @@ import (
 )
 
 // Plan writes each broker and goal before and after, the largest moves with their reasons, and the cost.
-func (p *Page) Plan(plan *v1.Plan) {
+// The request may be nil, where it is not known.
+func (p *Page) Plan(plan *v1.Plan, request *v1.CreatePlanRequest) {
+	pursued := slices.DeleteFunc(slices.Clone(plan.GetAfter().GetGoals()), func(g *v1.Standing) bool {
+		return len(request.GetGoals()) > 0 && !slices.Contains(request.GetGoals(), g.GetGoal())
+	})
 	p.planBrokers(plan)
 	p.Blank()
 	p.planGoals(plan)
-	p.obstacles(plan.GetAfter())
+	p.noData(plan.GetAfter().GetGoals())
+	p.obstacles(pursued)
 	for _, note := range plan.GetNotes() {
 		p.Line(Plain, "note: %s", note)
 	}
 	p.Blank()
 	if plan.GetMoveCount() == 0 {
-		if slices.ContainsFunc(plan.GetAfter().GetGoals(), func(g *v1.Standing) bool { return g.GetMisses() > 0 }) {
-			p.Line(Bold, "Nothing to do: no move that was allowed is worth its cost.")
-		} else {
-			p.Line(Green, "Nothing to do: every goal that can be judged is met.")
-		}
+		p.noMoves(pursued)
 		return
 	}
 	shown := slices.SortedStableFunc(slices.Values(plan.GetMoves()), func(a, b *v1.Move) int { return cmp.Compare(b.GetBytes(), a.GetBytes()) })
@@ -42,10 +43,30 @@ func (p *Page) Plan(plan *v1.Plan) {
 	switch {
 	case plan.GetHypothetical():
 		p.Line(Dim, "It assumes brokers that do not exist, so it cannot be applied.")
+	case plan.GetId() != "" && len(request.GetRemoveBrokers()) > 0:
+		p.Line(Dim, "Nothing has changed. To drain and keep empty: evenkeel broker remove %s", IDs(request.GetRemoveBrokers()))
 	case plan.GetId() != "":
 		p.Line(Dim, "Nothing has changed. To run it: evenkeel apply %s", plan.GetId())
 	default:
 		p.Line(Dim, "Nothing has changed.")
+	}
+}
+
+// noMoves tells a cluster that needs nothing from one that cannot be helped, or cannot be judged.
+func (p *Page) noMoves(pursued []*v1.Standing) {
+	some := func(is func(*v1.Standing) bool) bool { return slices.ContainsFunc(pursued, is) }
+	urgent := func(g *v1.Standing) bool {
+		return g.GetOverLimit() > 0 || g.GetGoal() == string(model.GoalRepair) && g.GetMisses() > 0
+	}
+	switch {
+	case some(urgent):
+		p.Line(Red, "No move that was allowed can help. What is in the way is named above.")
+	case some(func(g *v1.Standing) bool { return g.GetMisses() > 0 }):
+		p.Line(Bold, "Nothing to do: no move that was allowed is worth its cost.")
+	case some((*v1.Standing).GetMet) || !some((*v1.Standing).GetUnknown):
+		p.Line(Green, "Nothing to do: every goal that was asked for and can be judged is met.")
+	default:
+		p.Line(Yellow, "No plan: there is no data for the goals that were asked for.")
 	}
 }
 
@@ -88,7 +109,7 @@ func (p *Page) planBrokers(plan *v1.Plan) {
 	p.Line(Dim, "before → after  "+legend)
 }
 
-// planGoals leaves out the goals that are met and stay so.
+// planGoals leaves out the goals that are met and stay so, and those without data.
 func (p *Page) planGoals(plan *v1.Plan) {
 	var rows [][]Cell
 	for i, after := range plan.GetAfter().GetGoals() {
@@ -99,16 +120,18 @@ func (p *Page) planGoals(plan *v1.Plan) {
 			cost := plan.GetReasons()[at].GetCost()
 			row[3], row[4], row[5] = Right(id(cost.GetReplicaMoves())), Right(id(cost.GetLeaderChanges())), Right(units.Bytes(cost.GetBytes()+cost.GetDiskBytes()))
 		}
-		if at >= 0 || !before.GetMet() || !after.GetMet() {
+		if at >= 0 || before.GetMisses() > 0 || after.GetMisses() > 0 {
 			rows = append(rows, row)
 		}
 	}
 	p.Table([]string{"GOAL", "BEFORE", "AFTER", "MOVES", "LEADERS", "COPIES"}, rows)
 }
 
+// IDs lists brokers as a command takes them.
+func IDs(ids []int32) string { return strings.Join(proto.Each(ids, id), ",") }
+
 func moveCells(m *v1.Move) []Cell {
-	list := func(ids []int32) string { return strings.Join(proto.Each(ids, id), ",") }
-	change := list(m.GetFrom()) + " → " + list(m.GetTo())
+	change := IDs(m.GetFrom()) + " → " + IDs(m.GetTo())
 	if slices.Equal(m.GetFrom(), m.GetTo()) {
 		dirs := proto.Each(m.GetDirs(), func(d *v1.Move_Dir) string { return fmt.Sprintf("%d to %s", d.GetBroker(), d.GetPath()) })
 		change = cmp.Or(strings.Join(dirs, ", "), "elect "+id(m.GetTo()[0]))

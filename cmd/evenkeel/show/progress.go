@@ -20,8 +20,15 @@ func share(p *v1.Progress) float64 {
 }
 
 func progress(p *v1.Progress) string {
-	return fmt.Sprintf("%s %3d%%  %s of %s  %d of %d moves  %s left", bar(share(p), 20, "·"), int(100*share(p)), units.Bytes(p.GetCopiedBytes()),
-		units.Bytes(p.GetBytes()), p.GetDone(), p.GetMoves(), units.Duration(p.GetTimeLeft().AsDuration()))
+	percent, copied := int(100*share(p)), ""
+	if p.GetDone() < p.GetMoves() {
+		percent = min(percent, 99)
+	}
+	if p.GetBytes() > 0 {
+		copied = units.Bytes(p.GetCopiedBytes()) + " of " + units.Bytes(p.GetBytes()) + "  "
+	}
+	return fmt.Sprintf("%s %3d%%  %s%d of %d moves  %s left", bar(share(p), 20, "·"), percent, copied,
+		p.GetDone(), p.GetMoves(), units.Duration(p.GetTimeLeft().AsDuration()))
 }
 
 // Ticker shows how a wait is going: as one line that is rewritten on a terminal, and elsewhere as a line now and then.

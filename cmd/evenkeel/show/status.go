@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"evenkeel/balancer/policy"
 	"evenkeel/model/units"
 	v1 "evenkeel/proto/evenkeel/v1"
 )
@@ -52,10 +53,14 @@ func (p *Page) Status(s *v1.Status, now time.Time) {
 
 func verdict(v *v1.Verdict, now time.Time) string {
 	line := v.GetOutcome() + ": " + v.GetDetail()
-	if left := v.GetUntil().AsTime().Sub(now); left >= time.Second {
-		line += " (for " + units.Duration(left) + " more)"
+	switch left := v.GetUntil().AsTime().Sub(now); {
+	case left < time.Second:
+		return line
+	case slices.Contains([]policy.Outcome{policy.DryRun, policy.Proposed, policy.Stuck}, policy.Outcome(v.GetOutcome())): // time does not end these
+		return line + " (planned again in " + units.Duration(left) + ")"
+	default:
+		return line + " (for " + units.Duration(left) + " more)"
 	}
-	return line
 }
 
 func (p *Page) warnings(s *v1.Status, now time.Time) {
@@ -93,18 +98,25 @@ func (p *Page) brokers(s *v1.Status) {
 	p.Table(append([]string{"BROKER", "RACK", "STATE", "SEEN BY"}, dimensionHeadings...), rows)
 	p.Line(Dim, legend)
 	for _, b := range s.GetBrokers() {
-		if note := joined("; ", b.GetNote(), b.GetSourceProblem()); note != "" {
+		if note := joined("; ", b.GetNote(), SourceProblem(b)); note != "" {
 			p.Line(Plain, "broker %d: %s", b.GetId(), note)
 		}
 	}
 }
 
+// SourceProblem is what is wrong with a broker's metrics. That a broker which is down has none is no problem of theirs.
+func SourceProblem(b *v1.Broker) string {
+	if slices.Contains([]policy.Health{policy.Down, policy.Dead, policy.Fenced}, policy.Health(b.GetHealth())) {
+		return ""
+	}
+	return b.GetSourceProblem()
+}
+
 func (p *Page) goals(s *v1.Status) {
-	var met, missed, unknown []string
+	var met, missed []string
 	for _, g := range s.GetAssessment().GetGoals() {
 		switch {
 		case g.GetUnknown():
-			unknown = append(unknown, g.GetGoal())
 		case g.GetMet():
 			met = append(met, g.GetGoal())
 		case slices.Contains(s.GetIgnoredGoals(), g.GetGoal()):
@@ -117,10 +129,11 @@ func (p *Page) goals(s *v1.Status) {
 		style Style
 		name  string
 		goals []string
-	}{{Green, "Goals met", met}, {Yellow, "Not met", missed}, {Dim, "No data", unknown}} {
+	}{{Green, "Goals met", met}, {Yellow, "Not met", missed}} {
 		if len(group.goals) > 0 {
 			p.Line(group.style, "%s: %s", group.name, strings.Join(group.goals, ", "))
 		}
 	}
-	p.obstacles(s.GetAssessment())
+	p.noData(s.GetAssessment().GetGoals())
+	p.obstacles(s.GetAssessment().GetGoals())
 }
