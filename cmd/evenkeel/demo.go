@@ -50,12 +50,11 @@ func demoCommand() *cobra.Command {
 		defer stop()
 		cmd.SetContext(ctx)
 		s := &story{cmd: cmd, page: show.NewPage(cmd.OutOrStdout()), hangups: make(chan os.Signal, 1)}
-		start, kind := demo.Embedded, "an embedded cluster"
+		start := demo.Embedded
 		if *onKafka {
-			start, kind = demo.Kafka, "Apache Kafka, which is fetched on first use"
+			start = demo.Kafka
 		}
-		s.page.Line(show.Dim, "Starting %s...", kind)
-		if s.stage, err = start(ctx); err != nil {
+		if s.stage, err = start(ctx, func(step string) { s.page.Line(show.Dim, "%s...", step) }); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, s.stage.Close()) }()

@@ -31,11 +31,12 @@ func (s *Stage) Close() error {
 }
 
 // Embedded simulates terabytes, and needs nothing but this process.
-func Embedded(ctx context.Context) (*Stage, error) {
+func Embedded(ctx context.Context, say func(step string)) (*Stage, error) {
 	const (
 		hotset, history = 20 * 60, 7 * 24 * 3600 // seconds of traffic
 		cpuPerByte      = 1.5e-7
 	)
+	say("Starting an embedded cluster")
 	cluster, err := embedded.Start(embedded.Options{Spec: testbed.Spec{Brokers: 3}, Capacity: model.Capacity{DiskBytes: 20e9}})
 	if err != nil {
 		return nil, err
@@ -59,8 +60,9 @@ func Embedded(ctx context.Context) (*Stage, error) {
 	return grow(ctx, &Stage{Cluster: cluster, DiskCapacity: "20GB", Throttle: "400MB/s"}, err)
 }
 
-// Kafka runs Apache Kafka on this machine, with megabytes for terabytes.
-func Kafka(ctx context.Context) (*Stage, error) {
+// Kafka runs Apache Kafka on this machine, with megabytes for terabytes. Each step takes a while, so it says them.
+func Kafka(ctx context.Context, say func(step string)) (*Stage, error) {
+	say("Starting three brokers of Apache Kafka " + realkafka.Version() + ", which is fetched on first use")
 	cluster, err := realkafka.Start(ctx, testbed.Spec{Brokers: 3})
 	if err != nil {
 		return nil, fmt.Errorf("start Apache Kafka: %w", err)
@@ -70,6 +72,7 @@ func Kafka(ctx context.Context) (*Stage, error) {
 		{Name: "clicks", Partitions: 12, Bytes: 8e6, LocalBytes: 1e6},
 		{Name: "orders", Partitions: 6, Bytes: 16e6, LocalBytes: 3e6},
 	} {
+		say("Loading topic " + topic.Name + ", and waiting until it is tiered")
 		var producer *testbed.Producer
 		if err = testbed.CreateTopic(ctx, cluster, topic); err == nil {
 			producer, err = testbed.StartProducer(ctx, cluster, testbed.Stream{Topic: topic.Name, BytesPerSec: 30e3})
@@ -78,6 +81,9 @@ func Kafka(ctx context.Context) (*Stage, error) {
 			break
 		}
 		stage.producers = append(stage.producers, producer)
+	}
+	if err == nil {
+		say("Starting three more brokers")
 	}
 	return grow(ctx, stage, err)
 }
