@@ -55,11 +55,12 @@ func (s *step) admit() {
 		for _, round := range rounds {
 			var next []*task
 			for _, t := range queue {
-				if len(s.active) >= limit || perTopic[t.Move.Topic] >= maxPerTopic {
+				switch {
+				case len(s.active) >= limit || perTopic[t.Move.Topic] >= maxPerTopic:
 					t.wait = Wait{NoSlot, model.NoBroker}
-				} else if s.offer(t, round, weights) {
+				case s.offer(t, round, weights):
 					next = append(next, t)
-				} else if t.Phase == Throttling {
+				case t.Phase == Throttling:
 					perTopic[t.Move.Topic]++
 				}
 			}

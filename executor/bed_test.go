@@ -64,7 +64,7 @@ func (r *rig) pass(marks ...func(*model.Cluster)) {
 	}
 }
 
-func (r *rig) until(what string, limit time.Duration, done func() bool, marks ...func(*model.Cluster)) time.Duration {
+func (r *rig) until(what string, limit time.Duration, done func() bool, marks ...func(*model.Cluster)) {
 	r.t.Helper()
 	began := r.bed.Now()
 	for r.pass(marks...); !done(); r.pass(marks...) {
@@ -72,7 +72,6 @@ func (r *rig) until(what string, limit time.Duration, done func() bool, marks ..
 			r.t.Fatalf("after %v, not yet: %s\n%+v", limit, what, r.Progress(r.cluster))
 		}
 	}
-	return r.bed.Now().Sub(began)
 }
 
 func (r *rig) idle(d time.Duration) {

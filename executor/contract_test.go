@@ -102,7 +102,7 @@ func testDirs(t *testing.T, r *rig) {
 		r.start(moves...)
 		r.finish(time.Minute)
 		for _, m := range moves {
-			p := r.partition(m.PartitionKey.String())
+			p := r.partition(m.String())
 			if held, _ := p.CopyOn(m.Dirs[0].Broker); held.Dir != m.Dirs[0].Dir || !slices.Equal(p.Replicas, m.To) || p.Leader() != m.To[0] {
 				t.Errorf("%s is on %v, led by %d, in %s; want %v, %v", m.PartitionKey, p.Replicas, p.Leader(), held.Dir, m.To, m.Dirs)
 			}

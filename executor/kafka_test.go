@@ -59,14 +59,13 @@ func (k *kafka) partition(key model.PartitionKey) *partition {
 	return nil
 }
 
-func (k *kafka) create(p partition, on ids) *partition {
+func (k *kafka) create(p partition, on ids) {
 	p.replicas, p.isr, p.leader, p.adding, p.removing = slices.Clone(on), slices.Clone(on), on[0], nil, nil
 	p.copies, p.futures = map[model.BrokerID]*model.Copy{}, map[model.BrokerID]*model.Copy{}
 	for _, id := range on {
 		p.copies[id] = &model.Copy{Broker: id, Dir: k.nextDir(id), Bytes: p.size}
 	}
 	k.logs = append(k.logs, &p)
-	return &p
 }
 
 func (k *kafka) deleteTopic(name string) {

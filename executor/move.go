@@ -122,7 +122,7 @@ func (s *step) submit(t *task) {
 		return
 	}
 	if t.Phase == Throttling {
-		t.Order, t.gap = s.stayerFirst(p, &t.Move), gapWatch{}
+		t.Order, t.gap = stayerFirst(p, &t.Move), gapWatch{}
 		s.enter(t, Submitted, "")
 	} else {
 		t.Resent, s.unsaved[t] = true, true
@@ -140,13 +140,15 @@ func (s *step) submit(t *task) {
 
 // stayerFirst orders the target so that Kafka, which prefers the first replica from the moment of submission,
 // hands the lead to none that is new.
-func (s *step) stayerFirst(p *model.Partition, m *model.Move) []model.BrokerID {
-	for _, id := range slices.Concat(m.To[:1], []model.BrokerID{p.Leader()}, m.To[1:]) {
-		if slices.Contains(m.To, id) && slices.Contains(m.From, id) && p.InSync(id) {
-			return slices.Concat([]model.BrokerID{id}, model.Without(m.To, []model.BrokerID{id}))
-		}
+func stayerFirst(p *model.Partition, m *model.Move) []model.BrokerID {
+	stayers := slices.DeleteFunc(slices.Concat(m.To[:1], []model.BrokerID{p.Leader()}, m.To[1:]), func(id model.BrokerID) bool {
+		return !slices.Contains(m.To, id) || !slices.Contains(m.From, id)
+	})
+	if len(stayers) == 0 {
+		return m.To
 	}
-	return m.To
+	first := stayers[max(0, slices.IndexFunc(stayers, p.InSync))]
+	return slices.Concat([]model.BrokerID{first}, model.Without(m.To, []model.BrokerID{first}))
 }
 
 func (s *step) followCopying(t *task, topic *model.Topic, p *model.Partition) {

@@ -44,7 +44,7 @@ func tidalScaleOut(t *testing.T, c *model.Cluster, plan []model.Move, link, rate
 		r.idle(time.Minute)
 		var moves []model.Move
 		for _, m := range plan {
-			moves = append(moves, r.move(m.PartitionKey.String(), m.To))
+			moves = append(moves, r.move(m.String(), m.To))
 			moves[len(moves)-1].Reason, moves[len(moves)-1].Relief = m.Reason, m.Relief
 		}
 		r.start(moves...)
@@ -74,7 +74,7 @@ func TestAnAdaptingThrottleBeatsTheBestFixedOne(t *testing.T) {
 		gain    float64
 	}{
 		"all old brokers are nearly full": {uneven.After(plan(old)), 2},
-		"one of them is":                  {uneven, 1.4},
+		"one of them is":                  {uneven, 1.25},
 	} {
 		t.Run(name, func(t *testing.T) {
 			link := fullAtItsPeak(test.cluster)

@@ -85,7 +85,7 @@ func (w *world) restart() {
 }
 
 // survive runs a call of the executor, and starts a new one if it is killed.
-func (w *world) survive(call func()) (finished bool) {
+func (w *world) survive(call func()) {
 	defer func() {
 		if r := recover(); r == (killed{}) {
 			w.restart()
@@ -94,7 +94,6 @@ func (w *world) survive(call func()) (finished bool) {
 		}
 	}()
 	call()
-	return true
 }
 
 func (w *world) chance(p float64) bool { return p > 0 && w.random.Float64() < p }
