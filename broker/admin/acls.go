@@ -5,14 +5,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"evenkeel/model"
 )
 
 // ACL is a permission that the daemon needs. Alter implies Describe, and AlterConfigs implies DescribeConfigs.
@@ -93,21 +90,11 @@ func (c *Client) hiddenTopics(ctx context.Context, names []string) (hidden []str
 
 // checkNothingIsHidden fails where the log dirs hold a topic that may not be described.
 // Without it a broker would look lighter than it is, or even empty.
-func (c *Client) checkNothingIsHidden(ctx context.Context, cluster *model.Cluster) error {
-	unlisted := map[string]bool{}
-	for _, dirs := range c.disks {
-		for _, dir := range dirs {
-			for _, t := range dir.Topics {
-				if len(t.Partitions) > 0 && cluster.Topic(t.Topic) == nil {
-					unlisted[t.Topic] = true
-				}
-			}
-		}
-	}
+func (c *Client) checkNothingIsHidden(ctx context.Context, unlisted []string) error {
 	if len(unlisted) == 0 {
 		return nil
 	}
-	hidden, err := c.hiddenTopics(ctx, slices.Sorted(maps.Keys(unlisted)))
+	hidden, err := c.hiddenTopics(ctx, unlisted)
 	if len(hidden) > 0 {
 		return refused("describe topic "+slices.Min(hidden), kerr.TopicAuthorizationFailed.Code)
 	}

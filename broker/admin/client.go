@@ -62,7 +62,7 @@ func Connect(config Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bootstrap server: %w", err)
 	}
-	return &Client{kafka: kafka, kadm: kadm.NewClient(kafka), seeds: config.Seeds}, nil
+	return &Client{kafka: kafka, kadm: kadm.NewClient(kafka), seeds: config.Seeds, disks: lastDisks{}}, nil
 }
 
 // Close ends the client's connections.

@@ -25,9 +25,6 @@ func (c *Client) Describe(ctx context.Context) (*model.Cluster, error) {
 	if err := c.describeDisks(ctx, cluster); err != nil {
 		return nil, err
 	}
-	if err := c.checkNothingIsHidden(ctx, cluster); err != nil {
-		return nil, err
-	}
 	c.describeBrokerSettings(ctx, cluster)
 	if err := c.describeTopicSettings(ctx, cluster); err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -15,7 +16,26 @@ import (
 )
 
 // lastDisks holds each broker's latest answer, which stands in while the broker gives none.
-type lastDisks map[model.BrokerID][]kmsg.DescribeLogDirsResponseDir
+// It is kept in Kafka's own encoding, which takes a third of the memory.
+type lastDisks map[model.BrokerID][]byte
+
+func newestDirsResponse() *kmsg.DescribeLogDirsResponse {
+	response := kmsg.NewPtrDescribeLogDirsResponse()
+	response.SetVersion(response.MaxVersion())
+	return response
+}
+
+func (last lastDisks) keep(id model.BrokerID, dirs []kmsg.DescribeLogDirsResponseDir) {
+	response := newestDirsResponse()
+	response.Dirs = dirs
+	last[id] = response.AppendTo(last[id][:0])
+}
+
+func (last lastDisks) of(id model.BrokerID) []kmsg.DescribeLogDirsResponseDir {
+	response := newestDirsResponse()
+	_ = response.ReadFrom(last[id]) // it fails, and leaves no dirs, only where none were kept
+	return response.Dirs
+}
 
 // describeDisks adds log dirs and capacities to the brokers, and each replica's log to its partition.
 func (c *Client) describeDisks(ctx context.Context, cluster *model.Cluster) error {
@@ -31,32 +51,39 @@ func (c *Client) describeDisks(ctx context.Context, cluster *model.Cluster) erro
 	if len(replies) == 0 {
 		return fmt.Errorf("no broker answers at the address that it advertises: %w", err)
 	}
-	disks := lastDisks{}
+	maps.DeleteFunc(c.disks, func(id model.BrokerID, _ []byte) bool { return cluster.Broker(id) == nil })
+	unlisted := map[string]bool{}
 	for i := range cluster.Brokers {
 		b := &cluster.Brokers[i]
+		var dirs []kmsg.DescribeLogDirsResponseDir
 		switch reply := replies[b.ID]; {
 		case reply != nil && denied(reply.ErrorCode):
 			return refused("describe the log dirs", reply.ErrorCode)
 		case reply != nil && reply.ErrorCode == 0:
-			disks[b.ID] = c.disks.mend(b.ID, localDirs(reply.Dirs))
+			dirs = c.disks.mend(b.ID, localDirs(reply.Dirs))
+			c.disks.keep(b.ID, dirs)
 		default:
-			disks[b.ID] = c.disks[b.ID]
+			dirs = c.disks.of(b.ID)
 			b.Unreachable, b.Excluded = b.Up(), b.Up()
 		}
-		addDirs(b, disks[b.ID])
-		addCopies(cluster, b.ID, disks[b.ID])
+		delete(replies, b.ID) // its memory is free for the copies
+		addDirs(b, dirs)
+		addCopies(cluster, b.ID, dirs, unlisted)
 	}
-	c.disks = disks
-	return nil
+	return c.checkNothingIsHidden(ctx, slices.Sorted(maps.Keys(unlisted)))
 }
 
 // mend puts the last answer in the place of a dir that the broker could not describe just now.
 // Only a storage error means that the disk has failed.
 func (last lastDisks) mend(id model.BrokerID, dirs []kmsg.DescribeLogDirsResponseDir) []kmsg.DescribeLogDirsResponseDir {
 	for i, dir := range dirs {
-		at := slices.IndexFunc(last[id], func(old kmsg.DescribeLogDirsResponseDir) bool { return old.Dir == dir.Dir })
-		if dir.ErrorCode != 0 && dir.ErrorCode != kerr.KafkaStorageError.Code && at >= 0 {
-			dirs[i] = last[id][at]
+		if dir.ErrorCode == 0 || dir.ErrorCode == kerr.KafkaStorageError.Code {
+			continue
+		}
+		for _, old := range last.of(id) {
+			if old.Dir == dir.Dir {
+				dirs[i] = old
+			}
 		}
 	}
 	return dirs
@@ -69,16 +96,19 @@ func localDirs(dirs []kmsg.DescribeLogDirsResponseDir) []kmsg.DescribeLogDirsRes
 	return dirs
 }
 
-func addCopies(cluster *model.Cluster, id model.BrokerID, dirs []kmsg.DescribeLogDirsResponseDir) {
+// addCopies notes in unlisted the topics that have logs and no metadata.
+func addCopies(cluster *model.Cluster, id model.BrokerID, dirs []kmsg.DescribeLogDirsResponseDir, unlisted map[string]bool) {
 	for _, dir := range dirs {
 		for _, t := range dir.Topics {
 			topic := cluster.Topic(t.Topic)
-			if topic == nil {
-				continue
-			}
 			for _, log := range t.Partitions {
-				if p := topic.Partition(log.Partition); p != nil && slices.Contains(p.Holders(), id) {
+				if topic == nil {
+					unlisted[t.Topic] = true
+				} else if p := topic.Partition(log.Partition); p != nil && slices.Contains(p.Holders(), id) {
 					held := model.Copy{Broker: id, Dir: dir.Dir, Bytes: float64(max(0, log.Size)), Future: log.IsFuture}
+					if p.State.Copies == nil {
+						p.State.Copies = make([]model.Copy, 0, len(p.Replicas))
+					}
 					p.State.Copies = append(p.State.Copies, held)
 				}
 			}

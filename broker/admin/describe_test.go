@@ -73,7 +73,8 @@ func TestANewReplicaIsSizedByWhatItWillReach(t *testing.T) {
 }
 
 func TestOnlyAStorageErrorIsAFailedDisk(t *testing.T) {
-	last := lastDisks{1: {logDir("/a", 100e9, 60e9, 40e9), logDir("/b", 100e9, 60e9, 40e9)}}
+	last := lastDisks{}
+	last.keep(1, []kmsg.DescribeLogDirsResponseDir{logDir("/a", 100e9, 60e9, 40e9), logDir("/b", 100e9, 60e9, 40e9)})
 	var b model.Broker
 	addDirs(&b, last.mend(1, []kmsg.DescribeLogDirsResponseDir{{Dir: "/a", ErrorCode: -1}, {Dir: "/b", ErrorCode: 56}}))
 	if b.Dirs[0].Failed || !b.Dirs[1].Failed || b.Capacity.DiskBytes != 100e9 {
