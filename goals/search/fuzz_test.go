@@ -24,6 +24,9 @@ const everyField = `{"version":1,"unknown":["cpu"],"periods":["day"],"brokers":[
 
 // The edits replace values in a sound snapshot, since few changes of its bytes would leave one.
 func FuzzAnySnapshotIsJudgedAndPlanned(f *testing.F) {
+	if _, err := model.ParseSnapshot([]byte(everyField)); err != nil {
+		f.Fatal(err)
+	}
 	f.Add(everyField, []byte{})
 	f.Add(everyField, []byte{3, 0, 9, 5, 40, 6, 77, 1})
 	f.Fuzz(func(t *testing.T, snapshot string, edits []byte) {
@@ -31,9 +34,8 @@ func FuzzAnySnapshotIsJudgedAndPlanned(f *testing.F) {
 		if json.Unmarshal([]byte(snapshot), &tree) != nil {
 			return
 		}
-		values := []any{0, 1, 2, 3, 4, 5, -1, 1e21, 5e-324, 1e-9, 1e9, 1<<31 - 1, true, false, nil, "", "a", "/a", "/b", []any{}}
 		for places := placesIn(tree); len(edits) >= 2 && len(places) > 0; edits = edits[2:] {
-			places[int(edits[0])%len(places)](values[int(edits[1])%len(values)])
+			places[int(edits[0])%len(places)](int(edits[1]))
 		}
 		data, _ := json.Marshal(tree)
 		c, err := model.ParseSnapshot(data)
@@ -56,17 +58,30 @@ func FuzzAnySnapshotIsJudgedAndPlanned(f *testing.F) {
 	})
 }
 
-// placesIn gives a setter for each value in decoded JSON.
-func placesIn(tree any) (places []func(any)) {
+// placesIn gives an editor for each value in decoded JSON.
+func placesIn(tree any) (places []func(choice int)) {
 	switch node := tree.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(node)) {
-			places = append(append(places, func(value any) { node[key] = value }), placesIn(node[key])...)
+			places = append(append(places, func(choice int) { node[key] = another(node[key], choice) }), placesIn(node[key])...)
 		}
 	case []any:
 		for i := range node {
-			places = append(append(places, func(value any) { node[i] = value }), placesIn(node[i])...)
+			places = append(append(places, func(choice int) { node[i] = another(node[i], choice) }), placesIn(node[i])...)
 		}
 	}
 	return places
+}
+
+// another gives a value of the same type.
+func another(value any, choice int) any {
+	switch value := value.(type) {
+	case float64:
+		return []float64{0, 1, 2, 3, 4, 5, -1, 1e21, 5e-324, 1e-9, 1e9, 1<<31 - 1}[choice%12]
+	case string:
+		return []string{"", "a", "b", "/a", "/b", "disk"}[choice%6]
+	case bool:
+		return !value
+	}
+	return nil
 }

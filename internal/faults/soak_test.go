@@ -17,7 +17,7 @@ import (
 	v1 "evenkeel/proto/evenkeel/v1"
 )
 
-// TestSoak repeats an eventful half hour on one daemon. It is meant to be run with -race.
+// TestSoak repeats an eventful quarter of an hour on one daemon. It is meant to be run with -race.
 func TestSoak(t *testing.T) {
 	const warmUp, rounds = 3, 12
 	withDaemon(t, func(t *testing.T, d *daemon) {
