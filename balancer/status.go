@@ -134,3 +134,6 @@ func (s *Status) Fulfilled(trigger policy.Trigger, ids []model.BrokerID) (bool, 
 	}
 	return done, nil
 }
+
+// Limits are those in force.
+func (s *Status) Limits() model.Limits { return s.goals.Limits }

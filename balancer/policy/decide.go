@@ -15,6 +15,8 @@ import (
 const (
 	// confirmFailure is how long a failed disk must show before its replicas are rebuilt.
 	confirmFailure = time.Minute
+	// firstReadings is how long after the start the sidecars are back and rates are known.
+	firstReadings = 15 * time.Second
 	// freshReadings is how long after a run the readings of load still tell of the cluster before it.
 	freshReadings    = 2 * time.Minute
 	awaitingReadings = "waiting for fresh readings after the last run"
@@ -73,17 +75,20 @@ func (s *State) Idle(x *Situation, waiting []Verdict) Verdict {
 	if settling := s.settling(x); settling.Outcome != "" {
 		return settling
 	}
-	var near, obstacles []string
+	var idle, near, obstacles []string
 	for _, standing := range x.Assessment.Goals {
 		switch {
 		case standing.Met():
 		case slices.Contains(x.Ignored, standing.Goal):
-			obstacles = append(obstacles, fmt.Sprintf("%s is too little used to be worth evening out", standing.Goal))
+			idle = append(idle, string(standing.Goal))
 		case avoidable(standing):
 			near = append(near, string(standing.Goal))
 		default:
 			obstacles = append(obstacles, fmt.Sprintf("%s: %s", standing.Goal, cmp.Or(standing.Obstacle, "no move would help")))
 		}
+	}
+	if len(idle) > 0 {
+		obstacles = append(obstacles, "too little used to be worth evening out: "+strings.Join(idle, ", "))
 	}
 	if len(near) > 0 {
 		obstacles = append(obstacles, "too near the goal to be worth a move: "+strings.Join(near, ", "))
@@ -163,6 +168,9 @@ func (s *State) ripens(x *Situation, trigger Trigger) (time.Time, string) {
 	case Join:
 		if !slices.ContainsFunc(s.subjects(x, Join), func(id model.BrokerID) bool { return s.Brokers[id].Wants != WantsTopUp }) {
 			return fresh, awaitingReadings
+		}
+		if measured := s.began.Add(min(firstReadings, x.Settings.JoinWait)); measured.After(s.LastJoin.Add(x.Settings.JoinWait)) {
+			return measured, "waiting for the first readings of load"
 		}
 		return s.LastJoin.Add(x.Settings.JoinWait), "waiting for more brokers to join"
 	case Overload, Imbalance:

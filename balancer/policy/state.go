@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 type State struct {
 	Memory
 
+	began    time.Time // the first update
 	seen     time.Time // the previous update
 	ailing   map[model.BrokerID]ailment
 	foreign  []executor.Foreign
@@ -91,7 +93,7 @@ func (s *State) Update(o Observation) (*Situation, []string) {
 	s.markBrokers(x)
 	s.judge(x)
 	x.Brokers = s.brokerStatuses(x)
-	s.seen = o.Now
+	s.began, s.seen = cmp.Or(s.began, o.Now), o.Now
 	s.ledger.forget(o.Now, o.Settings.Rest)
 	if s.Paused.expired(o.Now) {
 		s.Paused = nil
