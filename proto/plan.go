@@ -92,6 +92,16 @@ func LoadOf(l *evenkeelv1.Load) model.Load {
 	}
 }
 
+// Limits converts limits.
+func Limits(l model.Limits) *evenkeelv1.Limits {
+	return &evenkeelv1.Limits{Disk: l.Disk, Cpu: l.CPU, Network: l.Network, Replicas: int64(l.Replicas)}
+}
+
+// LimitsOf is the reverse of Limits.
+func LimitsOf(l *evenkeelv1.Limits) model.Limits {
+	return model.Limits{Disk: l.GetDisk(), CPU: l.GetCpu(), Network: l.GetNetwork(), Replicas: int(l.GetReplicas())}
+}
+
 // IDs converts broker ids, either way.
 func IDs[To, From ~int32](ids []From) []To { return Each(ids, func(id From) To { return To(id) }) }
 

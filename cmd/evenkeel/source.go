@@ -12,12 +12,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"evenkeel/balancer"
 	"evenkeel/balancer/observe"
 	"evenkeel/broker/admin"
 	"evenkeel/broker/security"
 	"evenkeel/cmd/evenkeel/config"
 	"evenkeel/internal/text"
 	"evenkeel/model"
+	"evenkeel/proto"
 	v1 "evenkeel/proto/evenkeel/v1"
 )
 
@@ -91,14 +93,28 @@ func (s *sourceFlags) read(cmd *cobra.Command) (*model.Cluster, *config.Config, 
 	case s.snapshot != "":
 		cluster, err = readSnapshot(s.snapshot)
 	case s.fromDaemon():
-		var data bytes.Buffer
-		if err = s.daemon.call(func(daemon v1.BalancerServiceClient) error { return streamSnapshot(cmd.Context(), daemon, &data) }); err == nil {
-			cluster, err = model.ParseSnapshot(data.Bytes())
-		}
+		err = s.daemon.call(func(daemon v1.BalancerServiceClient) (err error) {
+			cluster, err = readDaemon(cmd.Context(), daemon, &settings.Balancer)
+			return err
+		})
 	default:
 		cluster, err = observeOnce(cmd, s.kafka.orElse(serving.kafka), settings.Observe)
 	}
 	return cluster, settings, err
+}
+
+// readDaemon also takes the daemon's limits and throttle, in place of this machine's.
+func readDaemon(ctx context.Context, daemon v1.BalancerServiceClient, settings *balancer.Settings) (*model.Cluster, error) {
+	response, err := daemon.GetStatus(ctx, &v1.GetStatusRequest{})
+	if err != nil {
+		return nil, err
+	}
+	settings.Goals.Limits, settings.Executor.Rate = proto.LimitsOf(response.GetStatus().GetLimits()), response.GetStatus().GetPinnedThrottle()
+	var data bytes.Buffer
+	if err := streamSnapshot(ctx, daemon, &data); err != nil {
+		return nil, err
+	}
+	return model.ParseSnapshot(data.Bytes())
 }
 
 func readSnapshot(path string) (*model.Cluster, error) {

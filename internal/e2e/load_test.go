@@ -54,6 +54,8 @@ func TestSizeGivesOneAnswerFromEverySource(t *testing.T) {
 	if table := d.run("size"); !strings.Contains(table, "Needs 6 brokers in 3 racks (has 9).") || !strings.Contains(table, "Not counted: cpu") {
 		t.Error(table)
 	}
+	strict := serve(t, cluster, []string{"EVENKEEL_LIMITS_DISK=40%"}, "--dry-run")
+	contains(t, strict.run("size"), "Needs 9 brokers") // by the daemon's limits, which the command does not have
 }
 
 func TestSizeNeedsNoCluster(t *testing.T) {

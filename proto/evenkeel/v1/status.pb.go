@@ -54,6 +54,7 @@ type Status struct {
 	Strays        []*StrayThrottle `protobuf:"bytes,15,rep,name=strays,proto3" json:"strays,omitempty"`
 	StrayCount    int32            `protobuf:"varint,16,opt,name=stray_count,json=strayCount,proto3" json:"stray_count,omitempty"`
 	Paused        bool             `protobuf:"varint,17,opt,name=paused,proto3" json:"paused,omitempty"`
+	Limits        *Limits          `protobuf:"bytes,18,opt,name=limits,proto3" json:"limits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -207,6 +208,82 @@ func (x *Status) GetPaused() bool {
 	return false
 }
 
+func (x *Status) GetLimits() *Limits {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
+}
+
+// Limits is the share of each capacity that a broker may use, and the most replicas that it may hold.
+type Limits struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Disk          float64                `protobuf:"fixed64,1,opt,name=disk,proto3" json:"disk,omitempty"`
+	Cpu           float64                `protobuf:"fixed64,2,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	Network       float64                `protobuf:"fixed64,3,opt,name=network,proto3" json:"network,omitempty"`
+	Replicas      int64                  `protobuf:"varint,4,opt,name=replicas,proto3" json:"replicas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Limits) Reset() {
+	*x = Limits{}
+	mi := &file_evenkeel_v1_status_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Limits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Limits) ProtoMessage() {}
+
+func (x *Limits) ProtoReflect() protoreflect.Message {
+	mi := &file_evenkeel_v1_status_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Limits.ProtoReflect.Descriptor instead.
+func (*Limits) Descriptor() ([]byte, []int) {
+	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Limits) GetDisk() float64 {
+	if x != nil {
+		return x.Disk
+	}
+	return 0
+}
+
+func (x *Limits) GetCpu() float64 {
+	if x != nil {
+		return x.Cpu
+	}
+	return 0
+}
+
+func (x *Limits) GetNetwork() float64 {
+	if x != nil {
+		return x.Network
+	}
+	return 0
+}
+
+func (x *Limits) GetReplicas() int64 {
+	if x != nil {
+		return x.Replicas
+	}
+	return 0
+}
+
 // Verdict is an action, or a named reason for none.
 type Verdict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -225,7 +302,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_evenkeel_v1_status_proto_msgTypes[1]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -237,7 +314,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_evenkeel_v1_status_proto_msgTypes[1]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -250,7 +327,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{1}
+	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Verdict) GetOutcome() string {
@@ -309,7 +386,7 @@ type Broker struct {
 
 func (x *Broker) Reset() {
 	*x = Broker{}
-	mi := &file_evenkeel_v1_status_proto_msgTypes[2]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -321,7 +398,7 @@ func (x *Broker) String() string {
 func (*Broker) ProtoMessage() {}
 
 func (x *Broker) ProtoReflect() protoreflect.Message {
-	mi := &file_evenkeel_v1_status_proto_msgTypes[2]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -334,7 +411,7 @@ func (x *Broker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Broker.ProtoReflect.Descriptor instead.
 func (*Broker) Descriptor() ([]byte, []int) {
-	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{2}
+	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Broker) GetId() int32 {
@@ -398,7 +475,7 @@ type ForeignMove struct {
 
 func (x *ForeignMove) Reset() {
 	*x = ForeignMove{}
-	mi := &file_evenkeel_v1_status_proto_msgTypes[3]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -410,7 +487,7 @@ func (x *ForeignMove) String() string {
 func (*ForeignMove) ProtoMessage() {}
 
 func (x *ForeignMove) ProtoReflect() protoreflect.Message {
-	mi := &file_evenkeel_v1_status_proto_msgTypes[3]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -423,7 +500,7 @@ func (x *ForeignMove) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForeignMove.ProtoReflect.Descriptor instead.
 func (*ForeignMove) Descriptor() ([]byte, []int) {
-	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{3}
+	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ForeignMove) GetTopic() string {
@@ -459,7 +536,7 @@ type StrayThrottle struct {
 
 func (x *StrayThrottle) Reset() {
 	*x = StrayThrottle{}
-	mi := &file_evenkeel_v1_status_proto_msgTypes[4]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -471,7 +548,7 @@ func (x *StrayThrottle) String() string {
 func (*StrayThrottle) ProtoMessage() {}
 
 func (x *StrayThrottle) ProtoReflect() protoreflect.Message {
-	mi := &file_evenkeel_v1_status_proto_msgTypes[4]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -484,7 +561,7 @@ func (x *StrayThrottle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StrayThrottle.ProtoReflect.Descriptor instead.
 func (*StrayThrottle) Descriptor() ([]byte, []int) {
-	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{4}
+	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *StrayThrottle) GetSetting() string {
@@ -519,7 +596,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_evenkeel_v1_status_proto_msgTypes[5]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -531,7 +608,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_evenkeel_v1_status_proto_msgTypes[5]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -544,7 +621,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{5}
+	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Event) GetId() uint64 {
@@ -616,7 +693,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_evenkeel_v1_status_proto_msgTypes[6]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -628,7 +705,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_evenkeel_v1_status_proto_msgTypes[6]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -641,7 +718,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{6}
+	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Run) GetTrigger() string {
@@ -718,7 +795,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_evenkeel_v1_status_proto_msgTypes[7]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -730,7 +807,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_evenkeel_v1_status_proto_msgTypes[7]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -743,7 +820,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{7}
+	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Progress) GetMoves() int32 {
@@ -850,7 +927,7 @@ type MoveResult struct {
 
 func (x *MoveResult) Reset() {
 	*x = MoveResult{}
-	mi := &file_evenkeel_v1_status_proto_msgTypes[8]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -862,7 +939,7 @@ func (x *MoveResult) String() string {
 func (*MoveResult) ProtoMessage() {}
 
 func (x *MoveResult) ProtoReflect() protoreflect.Message {
-	mi := &file_evenkeel_v1_status_proto_msgTypes[8]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -875,7 +952,7 @@ func (x *MoveResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveResult.ProtoReflect.Descriptor instead.
 func (*MoveResult) Descriptor() ([]byte, []int) {
-	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{8}
+	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *MoveResult) GetMove() *Move {
@@ -912,7 +989,7 @@ type Progress_Throttle struct {
 
 func (x *Progress_Throttle) Reset() {
 	*x = Progress_Throttle{}
-	mi := &file_evenkeel_v1_status_proto_msgTypes[9]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -924,7 +1001,7 @@ func (x *Progress_Throttle) String() string {
 func (*Progress_Throttle) ProtoMessage() {}
 
 func (x *Progress_Throttle) ProtoReflect() protoreflect.Message {
-	mi := &file_evenkeel_v1_status_proto_msgTypes[9]
+	mi := &file_evenkeel_v1_status_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -937,7 +1014,7 @@ func (x *Progress_Throttle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress_Throttle.ProtoReflect.Descriptor instead.
 func (*Progress_Throttle) Descriptor() ([]byte, []int) {
-	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{7, 0}
+	return file_evenkeel_v1_status_proto_rawDescGZIP(), []int{8, 0}
 }
 
 func (x *Progress_Throttle) GetBroker() int32 {
@@ -965,7 +1042,7 @@ var File_evenkeel_v1_status_proto protoreflect.FileDescriptor
 
 const file_evenkeel_v1_status_proto_rawDesc = "" +
 	"\n" +
-	"\x18evenkeel/v1/status.proto\x12\vevenkeel.v1\x1a\x16evenkeel/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x05\n" +
+	"\x18evenkeel/v1/status.proto\x12\vevenkeel.v1\x1a\x16evenkeel/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdc\x05\n" +
 	"\x06Status\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12;\n" +
@@ -989,7 +1066,13 @@ const file_evenkeel_v1_status_proto_rawDesc = "" +
 	"\x06strays\x18\x0f \x03(\v2\x1a.evenkeel.v1.StrayThrottleR\x06strays\x12\x1f\n" +
 	"\vstray_count\x18\x10 \x01(\x05R\n" +
 	"strayCount\x12\x16\n" +
-	"\x06paused\x18\x11 \x01(\bR\x06paused\"\xa0\x01\n" +
+	"\x06paused\x18\x11 \x01(\bR\x06paused\x12+\n" +
+	"\x06limits\x18\x12 \x01(\v2\x13.evenkeel.v1.LimitsR\x06limits\"d\n" +
+	"\x06Limits\x12\x12\n" +
+	"\x04disk\x18\x01 \x01(\x01R\x04disk\x12\x10\n" +
+	"\x03cpu\x18\x02 \x01(\x01R\x03cpu\x12\x18\n" +
+	"\anetwork\x18\x03 \x01(\x01R\anetwork\x12\x1a\n" +
+	"\breplicas\x18\x04 \x01(\x03R\breplicas\"\xa0\x01\n" +
 	"\aVerdict\x12\x18\n" +
 	"\aoutcome\x18\x01 \x01(\tR\aoutcome\x12\x18\n" +
 	"\atrigger\x18\x02 \x01(\tR\atrigger\x12\x16\n" +
@@ -1066,50 +1149,52 @@ func file_evenkeel_v1_status_proto_rawDescGZIP() []byte {
 	return file_evenkeel_v1_status_proto_rawDescData
 }
 
-var file_evenkeel_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_evenkeel_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_evenkeel_v1_status_proto_goTypes = []any{
 	(*Status)(nil),                // 0: evenkeel.v1.Status
-	(*Verdict)(nil),               // 1: evenkeel.v1.Verdict
-	(*Broker)(nil),                // 2: evenkeel.v1.Broker
-	(*ForeignMove)(nil),           // 3: evenkeel.v1.ForeignMove
-	(*StrayThrottle)(nil),         // 4: evenkeel.v1.StrayThrottle
-	(*Event)(nil),                 // 5: evenkeel.v1.Event
-	(*Run)(nil),                   // 6: evenkeel.v1.Run
-	(*Progress)(nil),              // 7: evenkeel.v1.Progress
-	(*MoveResult)(nil),            // 8: evenkeel.v1.MoveResult
-	(*Progress_Throttle)(nil),     // 9: evenkeel.v1.Progress.Throttle
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*Assessment)(nil),            // 11: evenkeel.v1.Assessment
-	(*Cost)(nil),                  // 12: evenkeel.v1.Cost
-	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
-	(*Move)(nil),                  // 14: evenkeel.v1.Move
+	(*Limits)(nil),                // 1: evenkeel.v1.Limits
+	(*Verdict)(nil),               // 2: evenkeel.v1.Verdict
+	(*Broker)(nil),                // 3: evenkeel.v1.Broker
+	(*ForeignMove)(nil),           // 4: evenkeel.v1.ForeignMove
+	(*StrayThrottle)(nil),         // 5: evenkeel.v1.StrayThrottle
+	(*Event)(nil),                 // 6: evenkeel.v1.Event
+	(*Run)(nil),                   // 7: evenkeel.v1.Run
+	(*Progress)(nil),              // 8: evenkeel.v1.Progress
+	(*MoveResult)(nil),            // 9: evenkeel.v1.MoveResult
+	(*Progress_Throttle)(nil),     // 10: evenkeel.v1.Progress.Throttle
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*Assessment)(nil),            // 12: evenkeel.v1.Assessment
+	(*Cost)(nil),                  // 13: evenkeel.v1.Cost
+	(*durationpb.Duration)(nil),   // 14: google.protobuf.Duration
+	(*Move)(nil),                  // 15: evenkeel.v1.Move
 }
 var file_evenkeel_v1_status_proto_depIdxs = []int32{
-	10, // 0: evenkeel.v1.Status.observed_at:type_name -> google.protobuf.Timestamp
-	1,  // 1: evenkeel.v1.Status.verdict:type_name -> evenkeel.v1.Verdict
-	1,  // 2: evenkeel.v1.Status.waiting:type_name -> evenkeel.v1.Verdict
-	2,  // 3: evenkeel.v1.Status.brokers:type_name -> evenkeel.v1.Broker
-	11, // 4: evenkeel.v1.Status.assessment:type_name -> evenkeel.v1.Assessment
-	5,  // 5: evenkeel.v1.Status.run:type_name -> evenkeel.v1.Event
-	3,  // 6: evenkeel.v1.Status.foreign:type_name -> evenkeel.v1.ForeignMove
-	4,  // 7: evenkeel.v1.Status.strays:type_name -> evenkeel.v1.StrayThrottle
-	10, // 8: evenkeel.v1.Verdict.until:type_name -> google.protobuf.Timestamp
-	10, // 9: evenkeel.v1.ForeignMove.first_seen:type_name -> google.protobuf.Timestamp
-	10, // 10: evenkeel.v1.Event.at:type_name -> google.protobuf.Timestamp
-	6,  // 11: evenkeel.v1.Event.run:type_name -> evenkeel.v1.Run
-	8,  // 12: evenkeel.v1.Event.moves:type_name -> evenkeel.v1.MoveResult
-	12, // 13: evenkeel.v1.Run.planned:type_name -> evenkeel.v1.Cost
-	10, // 14: evenkeel.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
-	12, // 15: evenkeel.v1.Run.made:type_name -> evenkeel.v1.Cost
-	7,  // 16: evenkeel.v1.Run.progress:type_name -> evenkeel.v1.Progress
-	13, // 17: evenkeel.v1.Progress.time_left:type_name -> google.protobuf.Duration
-	9,  // 18: evenkeel.v1.Progress.throttles:type_name -> evenkeel.v1.Progress.Throttle
-	14, // 19: evenkeel.v1.MoveResult.move:type_name -> evenkeel.v1.Move
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	11, // 0: evenkeel.v1.Status.observed_at:type_name -> google.protobuf.Timestamp
+	2,  // 1: evenkeel.v1.Status.verdict:type_name -> evenkeel.v1.Verdict
+	2,  // 2: evenkeel.v1.Status.waiting:type_name -> evenkeel.v1.Verdict
+	3,  // 3: evenkeel.v1.Status.brokers:type_name -> evenkeel.v1.Broker
+	12, // 4: evenkeel.v1.Status.assessment:type_name -> evenkeel.v1.Assessment
+	6,  // 5: evenkeel.v1.Status.run:type_name -> evenkeel.v1.Event
+	4,  // 6: evenkeel.v1.Status.foreign:type_name -> evenkeel.v1.ForeignMove
+	5,  // 7: evenkeel.v1.Status.strays:type_name -> evenkeel.v1.StrayThrottle
+	1,  // 8: evenkeel.v1.Status.limits:type_name -> evenkeel.v1.Limits
+	11, // 9: evenkeel.v1.Verdict.until:type_name -> google.protobuf.Timestamp
+	11, // 10: evenkeel.v1.ForeignMove.first_seen:type_name -> google.protobuf.Timestamp
+	11, // 11: evenkeel.v1.Event.at:type_name -> google.protobuf.Timestamp
+	7,  // 12: evenkeel.v1.Event.run:type_name -> evenkeel.v1.Run
+	9,  // 13: evenkeel.v1.Event.moves:type_name -> evenkeel.v1.MoveResult
+	13, // 14: evenkeel.v1.Run.planned:type_name -> evenkeel.v1.Cost
+	11, // 15: evenkeel.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
+	13, // 16: evenkeel.v1.Run.made:type_name -> evenkeel.v1.Cost
+	8,  // 17: evenkeel.v1.Run.progress:type_name -> evenkeel.v1.Progress
+	14, // 18: evenkeel.v1.Progress.time_left:type_name -> google.protobuf.Duration
+	10, // 19: evenkeel.v1.Progress.throttles:type_name -> evenkeel.v1.Progress.Throttle
+	15, // 20: evenkeel.v1.MoveResult.move:type_name -> evenkeel.v1.Move
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_evenkeel_v1_status_proto_init() }
@@ -1124,7 +1209,7 @@ func file_evenkeel_v1_status_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_evenkeel_v1_status_proto_rawDesc), len(file_evenkeel_v1_status_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
