@@ -135,5 +135,8 @@ func newBroker(brokers []model.Broker) model.Broker {
 			like = b
 		}
 	}
-	return model.Broker{ID: id + 1, Rack: like.Rack, Capacity: like.Capacity, StartsAtTieredOffset: like.StartsAtTieredOffset}
+	return model.Broker{
+		ID: id + 1, Rack: like.Rack, StartsAtTieredOffset: like.StartsAtTieredOffset,
+		Capacity: like.Capacity, OtherDiskBytes: like.OtherDiskBytes, Base: like.Base,
+	}
 }
