@@ -102,18 +102,18 @@ func (p *Page) obstacles(goals []*v1.Standing) {
 	}
 }
 
-// noData names the goals that cannot be judged, and where their data would come from.
-func (p *Page) noData(goals []*v1.Standing) {
+const needsMetrics = "CPU and outbound traffic come from --metrics-url or from sidecars."
+
+// noData names the goals that cannot be judged, and says why.
+func (p *Page) noData(goals []*v1.Standing, why string) {
 	var unknown []string
 	for _, g := range goals {
 		if g.GetUnknown() {
 			unknown = append(unknown, g.GetGoal())
 		}
 	}
-	if slices.Contains(unknown, string(model.GoalCPU)) {
-		p.Line(Dim, "No data: %s. CPU and outbound traffic come from --metrics-url or from sidecars.", strings.Join(unknown, ", "))
-	} else if len(unknown) > 0 {
-		p.Line(Dim, "No data: %s", strings.Join(unknown, ", "))
+	if len(unknown) > 0 {
+		p.Line(Dim, "No data: %s. %s", strings.Join(unknown, ", "), why)
 	}
 }
 

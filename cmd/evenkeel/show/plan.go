@@ -21,7 +21,7 @@ func (p *Page) Plan(plan *v1.Plan, request *v1.CreatePlanRequest) {
 	p.planBrokers(plan)
 	p.Blank()
 	p.planGoals(plan)
-	p.noData(plan.GetAfter().GetGoals())
+	p.noData(plan.GetAfter().GetGoals(), needsMetrics)
 	p.obstacles(pursued)
 	for _, note := range plan.GetNotes() {
 		p.Line(Plain, "note: %s", note)

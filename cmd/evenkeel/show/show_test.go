@@ -93,3 +93,12 @@ func TestProgressIsWholeOnlyAtTheEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestStatusAsksForMetricsOnlyWhereThereAreNone(t *testing.T) {
+	for source, want := range map[string]string{"admin": needsMetrics, "metrics": "Readings are awaited", "sidecar": "Readings are awaited"} {
+		status := &v1.Status{Brokers: []*v1.Broker{{Source: source}}, Assessment: &v1.Assessment{Goals: []*v1.Standing{{Goal: "cpu", Unknown: true}}}}
+		if got := written(func(p *Page) { p.goals(status) }); !strings.Contains(got, want) {
+			t.Errorf("want %q in %q", want, got)
+		}
+	}
+}

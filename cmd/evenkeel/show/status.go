@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"evenkeel/balancer/policy"
+	"evenkeel/model"
 	"evenkeel/model/units"
 	v1 "evenkeel/proto/evenkeel/v1"
 )
@@ -134,6 +135,10 @@ func (p *Page) goals(s *v1.Status) {
 			p.Line(group.style, "%s: %s", group.name, strings.Join(group.goals, ", "))
 		}
 	}
-	p.noData(s.GetAssessment().GetGoals())
+	why := "Readings are awaited."
+	if slices.ContainsFunc(s.GetBrokers(), func(b *v1.Broker) bool { return b.GetSource() == string(model.SourceAdmin) }) {
+		why = needsMetrics
+	}
+	p.noData(s.GetAssessment().GetGoals(), why)
 	p.obstacles(s.GetAssessment().GetGoals())
 }
