@@ -74,13 +74,7 @@ func sizeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printValue(cmd, *output, report, func(page *show.Page) {
-			page.Sizing(report)
-			if source.fromDaemon() {
-				page.Blank()
-				page.Line(show.Dim, "These are the default limits. For your own, save `evenkeel snapshot` and run `evenkeel size --snapshot FILE --config FILE`.")
-			}
-		})
+		return printValue(cmd, *output, report, func(page *show.Page) { page.Sizing(report) })
 	}
 	return cmd
 }

@@ -131,8 +131,6 @@ func TestPlanningChangesNothing(t *testing.T) {
 		contains(t, runIn(t, t.TempDir(), append([]string{"plan"}, source...)...).stdout, "in object storage", "Nothing has changed")
 	}
 
-	contains(t, d.run("size"), "These are the default limits")
-
 	planned := func(args ...string) []model.Target {
 		r := runIn(t, d.dataDir, append([]string{"plan", "--snapshot", snapshot, "--output", "reassignment"}, args...)...)
 		return must(model.ParseReassignment([]byte(r.stdout)))
