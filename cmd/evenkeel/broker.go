@@ -49,11 +49,13 @@ func orderCommand(order v1.Order, verb, short, begun, done string) *cobra.Comman
 		var check *v1.CheckBrokersResponse
 		err = follow(cmd, func(ticker *show.Ticker) (_ bool, err error) {
 			check, err = daemon.CheckBrokers(cmd.Context(), &v1.CheckBrokersRequest{Order: order, Brokers: ids})
-			if err == nil && !check.GetDone() && held != "" {
+			switch {
+			case err != nil || check.GetDone():
+			case held != "":
 				return false, status.Error(codes.FailedPrecondition, held)
-			} else if check.GetRun() != nil {
+			case check.GetRun() != nil:
 				ticker.Run(check.GetRun().GetRun().GetProgress())
-			} else if err == nil && !check.GetDone() {
+			default:
 				ticker.Verdict(check.GetVerdict())
 			}
 			return check.GetDone(), err

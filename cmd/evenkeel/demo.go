@@ -97,7 +97,7 @@ func (s *story) play(stay bool) error {
 	})
 	cast.Go(func() error {
 		defer end()
-		if _, err := s.await(ctx, func(*v1.Status) bool { return true }); err != nil {
+		if err := s.await(ctx, func(*v1.Status) bool { return true }); err != nil {
 			return err
 		}
 		for _, id := range s.stage.Running() {
@@ -122,7 +122,7 @@ func (s *story) configure(yaml string) error {
 
 func (s *story) tell(ctx context.Context) error {
 	s.page.Line(show.Dim, "The daemon and a sidecar beside each broker are measuring the load...")
-	if _, err := s.await(ctx, func(status *v1.Status) bool {
+	if err := s.await(ctx, func(status *v1.Status) bool {
 		return status.GetActing() && !slices.ContainsFunc(status.GetAssessment().GetGoals(), (*v1.Standing).GetUnknown) &&
 			!slices.ContainsFunc(status.GetBrokers(), func(b *v1.Broker) bool { return b.GetSource() != string(model.SourceSidecar) })
 	}); err != nil {
@@ -148,7 +148,7 @@ func (s *story) tell(ctx context.Context) error {
 		return err
 	}
 	s.hangups <- syscall.SIGHUP
-	if _, err := s.await(ctx, func(status *v1.Status) bool {
+	if err := s.await(ctx, func(status *v1.Status) bool {
 		return !slices.ContainsFunc(status.GetBrokers(), func(b *v1.Broker) bool { return b.GetRole() == string(policy.Filling) })
 	}); err != nil {
 		return err
@@ -185,18 +185,17 @@ func (s *story) stay(ctx context.Context) error {
 }
 
 // await asks for the status until it is as wanted.
-func (s *story) await(ctx context.Context, wanted func(*v1.Status) bool) (status *v1.Status, err error) {
-	err = testbed.Await(ctx, s.stage, demoPatience, func() error {
+func (s *story) await(ctx context.Context, wanted func(*v1.Status) bool) error {
+	return testbed.Await(ctx, s.stage, demoPatience, func() error {
 		if readSignpost(s.dataDir).Server == "" {
 			return errors.New("the daemon has not started")
 		}
 		return s.call(func(daemon v1.BalancerServiceClient) error {
 			response, err := daemon.GetStatus(ctx, &v1.GetStatusRequest{})
-			if status = response.GetStatus(); err == nil && !wanted(status) {
+			if status := response.GetStatus(); err == nil && !wanted(status) {
 				return errors.New("the daemon is still " + status.GetVerdict().GetOutcome() + ": " + status.GetVerdict().GetDetail())
 			}
 			return err
 		})
 	})
-	return status, err
 }
