@@ -74,7 +74,7 @@ func TestAnAdaptingThrottleBeatsTheBestFixedOne(t *testing.T) {
 		gain    float64
 	}{
 		"all old brokers are nearly full": {uneven.After(plan(old)), 2},
-		"one of them is":                  {uneven, 1.25},
+		"one of them is":                  {uneven, 1}, // here the best fixed rate is high already
 	} {
 		t.Run(name, func(t *testing.T) {
 			link := fullAtItsPeak(test.cluster)

@@ -94,7 +94,7 @@ func (x *Situation) checkBrokers(ids []model.BrokerID) error {
 	}
 	for _, id := range ids {
 		if x.Cluster.Broker(id) == nil {
-			return fmt.Errorf("node %d is not a broker of this cluster; a node that is only a controller holds no replicas", id)
+			return fmt.Errorf("node %d is not a broker of this cluster: it is mistyped or only a controller; `evenkeel status` lists the brokers", id)
 		}
 	}
 	return nil

@@ -68,14 +68,15 @@ func Kafka(ctx context.Context, say func(step string)) (*Stage, error) {
 		return nil, fmt.Errorf("start Apache Kafka: %w", err)
 	}
 	stage := &Stage{Cluster: cluster, DiskCapacity: "200MB", Throttle: "2MB/s"}
+	// The active segments start a quarter full and fill slowly, or retention would halve every hotset in mid-story.
 	for _, topic := range []testbed.Topic{
-		{Name: "clicks", Partitions: 12, Bytes: 8e6, LocalBytes: 1e6},
-		{Name: "orders", Partitions: 6, Bytes: 16e6, LocalBytes: 3e6},
+		{Name: "clicks", Partitions: 12, Bytes: 8.4e6, LocalBytes: 1e6},
+		{Name: "orders", Partitions: 6, Bytes: 15.6e6, LocalBytes: 3e6},
 	} {
 		say("Loading topic " + topic.Name + ", and waiting until it is tiered")
 		var producer *testbed.Producer
 		if err = testbed.CreateTopic(ctx, cluster, topic); err == nil {
-			producer, err = testbed.StartProducer(ctx, cluster, testbed.Stream{Topic: topic.Name, BytesPerSec: 30e3})
+			producer, err = testbed.StartProducer(ctx, cluster, testbed.Stream{Topic: topic.Name, BytesPerSec: 2e3 * float64(topic.Partitions)})
 		}
 		if err != nil {
 			break
