@@ -36,13 +36,14 @@ func (g Guard) Admit(r *http.Request, needs Role) (Caller, *Denial) {
 	}
 	host, _, _ := net.SplitHostPort(r.RemoteAddr)
 	var caller Caller
-	if token := tokenOf(r); token != "" {
+	switch token := tokenOf(r); {
+	case token != "":
 		role, known := g.Tokens.roleOf(token)
 		if !known {
 			return Caller{}, &Denial{false, "the token is not one of this daemon's"}
 		}
 		caller = Caller{role, fmt.Sprintf("%s token at %s", role, host)}
-	} else if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
+	case r.TLS != nil && len(r.TLS.VerifiedChains) > 0:
 		subject := r.TLS.VerifiedChains[0][0].Subject
 		caller.Name = fmt.Sprintf("certificate %q at %s", subject.CommonName, host)
 		for _, role := range Roles() {
@@ -50,9 +51,9 @@ func (g Guard) Admit(r *http.Request, needs Role) (Caller, *Denial) {
 				caller.Role = role
 			}
 		}
-	} else if g.OpenReading && needs == Viewer && IsLoopback(r.Host) { // another Host is a web page's name, rebound to us
+	case g.OpenReading && needs == Viewer && IsLoopback(r.Host): // another Host is a web page's name, rebound to us
 		caller = Caller{Viewer, "anyone at " + host}
-	} else {
+	default:
 		return Caller{}, &Denial{false, fmt.Sprintf("this needs a token or a client certificate with the %s role", needs)}
 	}
 	if !caller.Role.Includes(needs) {
