@@ -75,7 +75,11 @@ func TestFootprintOfTheSidecar(t *testing.T) {
 	cluster := startEmbedded(t, embedded.Options{Spec: testbed.Spec{Brokers: 3}, Capacity: largeBroker, Model: topics})
 	// The embedded broker exports little. Under the usual rules, a real one adds about ten series for each partition.
 	exporter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		response := must(cluster.HTTPClient().Get(testbed.MetricsURL(cluster, 1)))
+		response, err := cluster.HTTPClient().Get(testbed.MetricsURL(cluster, 1))
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadGateway)
+			return
+		}
 		defer response.Body.Close()
 		w.Header().Set("Content-Encoding", "gzip")
 		page := gzip.NewWriter(w)
