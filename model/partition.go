@@ -83,6 +83,9 @@ func (k PartitionKey) Compare(other PartitionKey) int {
 
 // Partition returns the partition with that id, or nil.
 func (t *Topic) Partition(id int32) *Partition {
+	if id >= 0 && int(id) < len(t.Partitions) && t.Partitions[id].ID == id { // as in every topic without gaps
+		return &t.Partitions[id]
+	}
 	return find(t.Partitions, id, func(p *Partition) int32 { return p.ID })
 }
 

@@ -116,6 +116,7 @@ func (c *Client) topicOf(t kmsg.MetadataResponseTopic, brokers map[model.BrokerI
 				brokers[id] = model.Broker{Down: true}
 			}
 		}
+		state.Copies = make([]model.Copy, 0, len(holders))
 		stranger := func(id model.BrokerID) bool { return !slices.Contains(holders, id) }
 		state.ISR = slices.DeleteFunc(brokerIDs(p.ISR), stranger)
 		state.Failed = slices.DeleteFunc(brokerIDs(p.OfflineReplicas), func(id model.BrokerID) bool { return stranger(id) || brokers[id].Down })

@@ -52,7 +52,10 @@ func (c *Client) describeDisks(ctx context.Context, cluster *model.Cluster) erro
 		return fmt.Errorf("no broker answers at the address that it advertises: %w", err)
 	}
 	maps.DeleteFunc(c.disks, func(id model.BrokerID, _ []byte) bool { return cluster.Broker(id) == nil })
-	unlisted := map[string]bool{}
+	topics, unlisted := make(map[string]*model.Topic, len(cluster.Topics)), map[string]bool{}
+	for i := range cluster.Topics {
+		topics[cluster.Topics[i].Name] = &cluster.Topics[i]
+	}
 	for i := range cluster.Brokers {
 		b := &cluster.Brokers[i]
 		var dirs []kmsg.DescribeLogDirsResponseDir
@@ -68,7 +71,7 @@ func (c *Client) describeDisks(ctx context.Context, cluster *model.Cluster) erro
 		}
 		delete(replies, b.ID) // its memory is free for the copies
 		addDirs(b, dirs)
-		addCopies(cluster, b.ID, dirs, unlisted)
+		addCopies(topics, b.ID, dirs, unlisted)
 	}
 	return c.checkNothingIsHidden(ctx, slices.Sorted(maps.Keys(unlisted)))
 }
@@ -97,18 +100,15 @@ func localDirs(dirs []kmsg.DescribeLogDirsResponseDir) []kmsg.DescribeLogDirsRes
 }
 
 // addCopies notes in unlisted the topics that have logs and no metadata.
-func addCopies(cluster *model.Cluster, id model.BrokerID, dirs []kmsg.DescribeLogDirsResponseDir, unlisted map[string]bool) {
+func addCopies(topics map[string]*model.Topic, id model.BrokerID, dirs []kmsg.DescribeLogDirsResponseDir, unlisted map[string]bool) {
 	for _, dir := range dirs {
 		for _, t := range dir.Topics {
-			topic := cluster.Topic(t.Topic)
+			topic := topics[t.Topic]
 			for _, log := range t.Partitions {
 				if topic == nil {
 					unlisted[t.Topic] = true
 				} else if p := topic.Partition(log.Partition); p != nil && slices.Contains(p.Holders(), id) {
 					held := model.Copy{Broker: id, Dir: dir.Dir, Bytes: float64(max(0, log.Size)), Future: log.IsFuture}
-					if p.State.Copies == nil {
-						p.State.Copies = make([]model.Copy, 0, len(p.Replicas))
-					}
 					p.State.Copies = append(p.State.Copies, held)
 				}
 			}
