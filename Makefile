@@ -2,8 +2,9 @@ VERSION ?= 0.1.0
 BINARY ?= bin/evenkeel
 BUILD_FLAGS = -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 # One package at a time: real Kafka clusters that compete for the cores make each other slow.
+# No cached results: Go cannot see that the end-to-end tests depend on the binary that they build.
 # The summary lists each test that was skipped, with the reason.
-TEST = go tool gotestsum --format pkgname --format-hide-empty-pkg -- -p 1 -parallel 4 -timeout 80m
+TEST = go tool gotestsum --format pkgname --format-hide-empty-pkg -- -count 1 -p 1 -parallel 4 -timeout 80m
 
 .PHONY: build install dist demo demo-kafka test test-short test-kafka test-long bench bench-plans bench-daemon lint generate FORCE
 
@@ -33,7 +34,7 @@ test-short:
 
 # The contract suite, on the release in KAFKA_VERSION.
 test-kafka:
-	EVENKEEL_REQUIRE_KAFKA=1 $(TEST) -count 1 ./internal/testbed
+	EVENKEEL_REQUIRE_KAFKA=1 $(TEST) ./internal/testbed
 
 # Also the soaks, the thousand-seed simulations and the long runs on real Kafka.
 test-long:
