@@ -111,3 +111,6 @@ func (m *speedometer) at(now time.Time) float64 {
 }
 
 func fade(age time.Duration) float64 { return math.Exp(-age.Seconds() / speedMemory.Seconds()) }
+
+// seconds converts without overflow.
+func seconds(n float64) time.Duration { return time.Duration(min(n, 1e9) * float64(time.Second)) }

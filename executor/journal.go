@@ -89,7 +89,7 @@ type Task struct {
 	Order []model.BrokerID `json:"order,omitempty"`
 	// Resent is set where it was submitted more than once, so that one request may still be on its way.
 	Resent bool `json:"resent,omitempty"`
-	// Again is set where it waits for another turn once it is undone, and Tries counts how often it has.
+	// Again is set where it goes back to Waiting once it is undone, and Tries counts how often it has.
 	Again bool `json:"again,omitempty"`
 	Tries int  `json:"tries,omitempty"`
 }

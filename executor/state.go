@@ -26,10 +26,10 @@ type state struct {
 	monitor  throttle.Monitor
 
 	sight     Sight
-	watched   time.Time
-	unsent    bool // the latest step could not be saved, and so sent nothing
-	stepped   time.Time
-	rates     map[throttle.Lane]float64
+	watched   time.Time                    // when sight was taken
+	unsent    bool                         // the latest step could not be saved, and so sent nothing
+	stepped   time.Time                    // the latest step
+	rates     map[throttle.Lane]float64    // as that step chose them
 	copiedAt  map[model.BrokerID]time.Time // when each broker last took part in a move
 	ailing    map[model.BrokerID]bool      // in distress that our moves have not caused
 	busiest   model.Load                   // the busiest broker's part of the cluster's load, as first seen in the run
@@ -37,7 +37,7 @@ type state struct {
 	blocked   time.Time                    // since when no move has been able to start or go on
 	finishing time.Time                    // since when only clean-up has been left
 	leftovers []model.Setting              // borrowed, and no longer needed
-	spaceSeen time.Time
+	spaceSeen time.Time                    // when the disks were last looked at
 	speed     speedometer
 }
 
@@ -115,67 +115,6 @@ func (s *state) inFlight() map[model.PartitionKey]*task {
 	return tasks
 }
 
-// tasksFor checks and orders the moves of a new run, behind those that are still in flight.
-func (s *state) tasksFor(c *model.Cluster, moves []model.Move) ([]Task, error) {
-	var carried, skipped []Task
-	inFlight := s.inFlight()
-	for _, t := range s.active {
-		if inFlight[t.Move.PartitionKey] != nil {
-			carried = append(carried, t.Task)
-			carried[len(carried)-1].Again = false
-		}
-	}
-	current := make([]model.Move, 0, len(moves))
-	for _, m := range moves {
-		refusal := model.Allowed
-		if inFlight[m.PartitionKey] != nil {
-			refusal = model.PartitionMoving
-		} else if v := c.CheckMove(&m); v != nil {
-			refusal = v.Refusal
-		}
-		switch refusal {
-		case model.NoSuchPartition, model.PartitionChanged, model.PartitionMoving, model.PartitionOffline:
-			skipped = append(skipped, Task{Move: m, Phase: Skipped, Reason: string(refusal)})
-		default:
-			current = append(current, m)
-		}
-	}
-	if v := c.CheckPlan(current, s.options.Limits); v != nil {
-		return nil, v
-	}
-	waiting := make([]Task, len(current))
-	for i, at := range byUrgency(c, current) {
-		waiting[i] = Task{Move: current[at], Phase: Waiting}
-	}
-	tasks := slices.Concat(carried, waiting, skipped)
-	for i := range tasks {
-		tasks[i].Index = i
-	}
-	return tasks, nil
-}
-
-// byUrgency orders the moves: repairs, of lost replicas first; then what copies nothing; then by relief per byte.
-func byUrgency(c *model.Cluster, moves []model.Move) []int {
-	order, class, worth := make([]int, len(moves)), make([]int, len(moves)), make([]float64, len(moves))
-	for i := range moves {
-		m := &moves[i]
-		order[i], worth[i] = i, m.Relief/max(1, m.Bytes+m.DiskBytes)
-		switch _, p := c.Partition(m.PartitionKey); {
-		case isRepair(m) && replacesLost(p, m):
-		case isRepair(m):
-			class[i] = 1
-		case !copies(m):
-			class[i] = 2
-		default:
-			class[i] = 3
-		}
-	}
-	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(class[a], class[b]), cmp.Compare(worth[b], worth[a]), cmp.Compare(a, b))
-	})
-	return order
-}
-
 // stop drops the moves that Kafka does not know of yet, and with undo turns back those that it does.
 func (s *state) stop(reason string, undo bool) {
 	if !s.Running() {
@@ -201,23 +140,4 @@ func (s *state) enter(t *task, phase Phase, reason string) {
 	t.Phase, t.Reason = phase, reason
 	t.since, t.unexplained, t.sends, t.failure, t.wait = time.Time{}, time.Time{}, 0, nil, Wait{}
 	s.unsaved[t] = true
-}
-
-func isRepair(m *model.Move) bool { return m.Reason == model.GoalRepair }
-
-// forBalance reports whether the move is one that nobody asked for and that can wait.
-func forBalance(m *model.Move) bool {
-	return !isRepair(m) && m.Reason != model.GoalReplication && m.Reason != model.GoalRequested
-}
-
-// copies reports whether the move does more than reorder the replicas and elect a leader.
-func copies(m *model.Move) bool { return len(m.Dirs) > 0 || !sameSet(m.From, m.To) }
-
-// replacesLost reports whether the move drops a replica that is out of sync, and so costs no redundancy.
-func replacesLost(p *model.Partition, m *model.Move) bool {
-	return slices.ContainsFunc(m.From, func(id model.BrokerID) bool { return !p.InSync(id) && !slices.Contains(m.To, id) })
-}
-
-func sameSet(a, b []model.BrokerID) bool {
-	return len(a) == len(b) && !slices.ContainsFunc(a, func(id model.BrokerID) bool { return !slices.Contains(b, id) })
 }

@@ -93,6 +93,7 @@ func (s *step) reachable(setting model.Setting) bool {
 	return setting.Topic != "" || answers(s.c.Broker(setting.Broker))
 }
 
+// answers reports whether a broker serves, and can be reached by us.
 func answers(b *model.Broker) bool { return b != nil && b.Up() && !b.Unreachable }
 
 // act corrects the settings, and submits the moves whose throttle is in force.

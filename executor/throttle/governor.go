@@ -64,6 +64,7 @@ type Governor struct {
 	lanes map[Lane]*control
 }
 
+// control is what the governor has learnt of one lane.
 type control struct {
 	budget  float64
 	limit   float64 // on the budget, learnt from distress
@@ -135,16 +136,7 @@ func (g *Governor) Steer(now time.Time, b *model.Broker, lane Lane, use Use) flo
 	c.used, c.copied = now, c.copied+use.Copied
 	elapsed := now.Sub(c.reviewed)
 	if elapsed >= reviewLatest || elapsed >= reviewSoonest && b.Vitals != c.vitals || use.Distressed && !c.cut {
-		speed := min(c.budget, max(0, c.copied)/max(1, elapsed.Seconds()))
-		if use.Distressed {
-			if !c.cut {
-				c.limit = caution * max(speed, retreat*c.budget)
-			}
-			c.budget = retreat * cmp.Or(speed, c.budget)
-		} else {
-			c.limit *= probe
-			c.budget = min(c.limit, review(b, lane, c.budget, speed))
-		}
+		c.adapt(b, lane, min(c.budget, max(0, c.copied)/max(1, elapsed.Seconds())), use.Distressed)
 		c.budget = g.bound(b, lane, c.budget)
 		c.reviewed, c.vitals, c.copied, c.cut = now, b.Vitals, 0, use.Distressed
 	}
@@ -158,13 +150,26 @@ func (g *Governor) Steer(now time.Time, b *model.Broker, lane Lane, use Use) flo
 	return c.rate
 }
 
+// adapt changes the budget of a lane that has been copying at that speed.
+func (c *control) adapt(b *model.Broker, lane Lane, speed float64, distressed bool) {
+	if !distressed {
+		c.limit *= probe
+		c.budget = min(c.limit, nextBudget(b, lane, c.budget, speed))
+		return
+	}
+	if !c.cut {
+		c.limit = caution * max(speed, retreat*c.budget)
+	}
+	c.budget = retreat * cmp.Or(speed, c.budget)
+}
+
 // Tidy forgets the lanes that have long been unused.
 func (g *Governor) Tidy(now time.Time) {
 	maps.DeleteFunc(g.lanes, func(_ Lane, c *control) bool { return now.Sub(c.used) > forget })
 }
 
-// review gives the next budget of a lane that has been copying at that speed.
-func review(b *model.Broker, lane Lane, budget, speed float64) float64 {
+// nextBudget is what a broker that copes can take on, going by its vitals.
+func nextBudget(b *model.Broker, lane Lane, budget, speed float64) float64 {
 	next := growth * budget
 	if b.Capacity.CPU > 0 && b.Vitals.CPU > 0 {
 		// Even if copying were all that the handlers do, this much more would still fit.
@@ -188,6 +193,7 @@ func (g *Governor) start(b *model.Broker, lane Lane) float64 {
 	return g.bound(b, lane, min(startBudget, usable(lane, spare(b, lane, linkShare))))
 }
 
+// bound keeps a budget within what is known of the broker, or within a fixed ceiling where nothing is.
 func (g *Governor) bound(b *model.Broker, lane Lane, budget float64) float64 {
 	if disk := b.Capacity.DiskBytesPerSec; disk > 0 && lane.Name != model.ReceiveRate {
 		room := linkShare*disk - b.Vitals.BytesInPerSec // vitals do not show what copying reads

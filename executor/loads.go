@@ -10,33 +10,6 @@ import (
 // leading holds the dimensions in which a leader carries more than a follower.
 var leading = []model.Dimension{model.CPU, model.NetworkOut}
 
-// offerElection starts a move that copies nothing, if it can start.
-func (s *step) offerElection(t *task, p *model.Partition) {
-	first := t.Move.To[0]
-	switch {
-	case optionalLead(p, &t.Move) && s.sight.Distress[first] != "":
-		t.wait = Wait{Cause(s.sight.Distress[first]), first}
-	case !s.gate.Deadline.IsZero() && s.now.After(s.gate.Deadline):
-		t.wait = Wait{TooLate, model.NoBroker}
-	case !s.mayElect(p, first):
-		t.wait = Wait{NoSlot, first}
-	case !s.shiftLoad(p, &t.Move):
-		t.wait = Wait{Busiest, first}
-	default:
-		s.enter(t, Electing, "")
-		s.active = append(s.active, t)
-		s.followElecting(t, p, false)
-		if t.Phase.Ended() {
-			s.active = s.active[:len(s.active)-1]
-		}
-	}
-}
-
-// optionalLead reports whether the move changes the leader, and only for the sake of balance.
-func optionalLead(p *model.Partition, m *model.Move) bool {
-	return p.Leader() != m.To[0] && forBalance(m) && m.Reason != model.GoalDemotion
-}
-
 // loads is what the brokers carry under their present leaders.
 type loads struct {
 	of      map[model.BrokerID]*model.Load
