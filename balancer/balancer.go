@@ -35,6 +35,8 @@ const lockPatience = 10 * time.Second
 // Observer shows the cluster as it is now, and what its history tells.
 type Observer interface {
 	Observe(context.Context) (*model.Cluster, error)
+	// Glance is quicker, since it measures no load anew.
+	Glance(context.Context) (*model.Cluster, error)
 	Watched() time.Duration
 	DiskGrowth(*model.Cluster) map[model.BrokerID]float64
 	Rising(*model.Cluster, model.BrokerID, model.Dimension) []estimate.Rise

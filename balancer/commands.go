@@ -21,7 +21,7 @@ func (b *Balancer) Snapshot(ctx context.Context) (*model.Cluster, error) {
 			return nil, err
 		}
 		if !b.seenJustNow() {
-			err = b.look(yielding)
+			err = b.look(yielding, b.observer.Glance)
 			b.publish()
 		}
 		interrupted := yielding.Err() != nil && ctx.Err() == nil
@@ -119,7 +119,7 @@ func (b *Balancer) apply(ctx context.Context, event *store.Event, movesFor func(
 		if b.active() != nil {
 			return fmt.Errorf("run %d is in progress (%s); wait for it, or `evenkeel cancel` it", b.run.ID, b.run.Run.Why)
 		}
-		if err := b.look(ctx); err != nil {
+		if err := b.look(ctx, b.observer.Glance); err != nil {
 			return err
 		}
 		purpose, moves, err := movesFor(b.situation.Cluster)
@@ -148,7 +148,7 @@ func (b *Balancer) Restore(ctx context.Context, by string, ids []model.BrokerID)
 
 func (b *Balancer) orderBrokers(ctx context.Context, by, verb string, ids []model.BrokerID, give func() error) error {
 	return b.order(ctx, by, verb+" "+policy.NameBrokers(ids), func() error {
-		if err := b.look(ctx); err != nil {
+		if err := b.look(ctx, b.observer.Glance); err != nil {
 			return err
 		}
 		if err := give(); err != nil {

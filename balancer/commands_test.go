@@ -26,6 +26,8 @@ func told(t *testing.T, lines ...string) *story {
 	return s
 }
 
+func (f *fake) Glance(ctx context.Context) (*model.Cluster, error) { return f.Observe(ctx) }
+
 // slowObserver takes so long over each look, unless that is cut short.
 type slowObserver struct {
 	*fake
@@ -42,6 +44,8 @@ func (o *slowObserver) Observe(ctx context.Context) (*model.Cluster, error) {
 		return nil, ctx.Err()
 	}
 }
+
+func (o *slowObserver) Glance(ctx context.Context) (*model.Cluster, error) { return o.Observe(ctx) }
 
 // running runs the loop on the test's own clock until the test ends.
 func running(t *testing.T, lookTakes time.Duration) (*story, *slowObserver) {

@@ -29,7 +29,7 @@ func (b *Balancer) Pass(ctx context.Context) {
 	}
 	defer done()
 	b.trouble = nil
-	if b.look(yielding) == nil {
+	if b.look(yielding, b.observer.Observe) == nil {
 		if b.mayAct() == nil {
 			b.report(b.advance(ctx)) // a change in Kafka is not cut short for a command
 		}
@@ -61,9 +61,9 @@ func (b *Balancer) mayAct() error {
 }
 
 // look observes the cluster and has the policy judge it.
-func (b *Balancer) look(ctx context.Context) error {
+func (b *Balancer) look(ctx context.Context, observe func(context.Context) (*model.Cluster, error)) error {
 	began := time.Now()
-	c, err := b.observer.Observe(ctx)
+	c, err := observe(ctx)
 	if ctx.Err() != nil {
 		return ctx.Err() // what was cut short may show brokers as not answering
 	}

@@ -104,3 +104,12 @@ func (b *Broker) Dir(path string) *LogDir {
 
 // Usable reports whether new replicas may be placed in the log dir.
 func (d LogDir) Usable() bool { return !d.Failed && !d.Cordoned }
+
+// IDs converts broker ids to or from plain numbers.
+func IDs[To, From ~int32](ids []From) []To {
+	converted := make([]To, len(ids))
+	for i, id := range ids {
+		converted[i] = To(id)
+	}
+	return converted
+}

@@ -32,7 +32,7 @@ func Plan(p *model.Plan, takes time.Duration) *evenkeelv1.Plan {
 // Move converts a move.
 func Move(m model.Move) *evenkeelv1.Move {
 	return &evenkeelv1.Move{
-		Topic: m.Topic, Partition: m.Partition, From: IDs[int32](m.From), To: IDs[int32](m.To),
+		Topic: m.Topic, Partition: m.Partition, From: model.IDs[int32](m.From), To: model.IDs[int32](m.To),
 		Reason: string(m.Reason), Bytes: m.Bytes + m.DiskBytes,
 		Dirs: Each(m.Dirs, func(d model.DirChoice) *evenkeelv1.Move_Dir {
 			return &evenkeelv1.Move_Dir{Broker: int32(d.Broker), Path: d.Dir}
@@ -44,7 +44,7 @@ func Move(m model.Move) *evenkeelv1.Move {
 func MoveOf(m *evenkeelv1.Move) model.Move {
 	return model.Move{
 		PartitionKey: model.PartitionKey{Topic: m.GetTopic(), Partition: m.GetPartition()},
-		From:         IDs[model.BrokerID](m.GetFrom()), To: IDs[model.BrokerID](m.GetTo()),
+		From:         model.IDs[model.BrokerID](m.GetFrom()), To: model.IDs[model.BrokerID](m.GetTo()),
 		Dirs: Each(m.GetDirs(), func(d *evenkeelv1.Move_Dir) model.DirChoice {
 			return model.DirChoice{Broker: model.BrokerID(d.GetBroker()), Dir: d.GetPath()}
 		}),
@@ -101,9 +101,6 @@ func Limits(l model.Limits) *evenkeelv1.Limits {
 func LimitsOf(l *evenkeelv1.Limits) model.Limits {
 	return model.Limits{Disk: l.GetDisk(), CPU: l.GetCpu(), Network: l.GetNetwork(), Replicas: int(l.GetReplicas())}
 }
-
-// IDs converts broker ids, either way.
-func IDs[To, From ~int32](ids []From) []To { return Each(ids, func(id From) To { return To(id) }) }
 
 // Each converts every item of a list.
 func Each[From, To any](items []From, convert func(From) To) []To {

@@ -11,7 +11,6 @@ import (
 	"evenkeel/balancer"
 	"evenkeel/balancer/policy"
 	"evenkeel/model"
-	"evenkeel/proto"
 	v1 "evenkeel/proto/evenkeel/v1"
 )
 
@@ -32,7 +31,7 @@ func (s *service) OrderBrokers(ctx context.Context, r *v1.OrderBrokersRequest) (
 	if !known {
 		return nil, errNoOrder
 	}
-	return &v1.OrderBrokersResponse{}, failure(order.give(s.balancer, ctx, callerOf(ctx), proto.IDs[model.BrokerID](r.GetBrokers())))
+	return &v1.OrderBrokersResponse{}, failure(order.give(s.balancer, ctx, callerOf(ctx), model.IDs[model.BrokerID](r.GetBrokers())))
 }
 
 func (s *service) CheckBrokers(_ context.Context, r *v1.CheckBrokersRequest) (*v1.CheckBrokersResponse, error) {
@@ -41,7 +40,7 @@ func (s *service) CheckBrokers(_ context.Context, r *v1.CheckBrokersRequest) (*v
 		return nil, errNoOrder
 	}
 	now := s.balancer.Status()
-	done, err := now.Fulfilled(order.work, proto.IDs[model.BrokerID](r.GetBrokers()))
+	done, err := now.Fulfilled(order.work, model.IDs[model.BrokerID](r.GetBrokers()))
 	response := &v1.CheckBrokersResponse{Done: done, Verdict: verdictOf(now.Verdict)}
 	if now.Run != nil && now.Run.Run.Result == "" {
 		response.Run = latestRun(now)

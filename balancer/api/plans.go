@@ -43,7 +43,7 @@ func PlanRequest(r *v1.CreatePlanRequest) (request balancer.PlanRequest, err err
 	}
 	request.Tolerance, request.MaxBytes = r.Tolerance, r.GetMaxBytes()
 	request.LeadersOnly = r.GetLeadersOnly() || r.MaxBytes != nil && r.GetMaxBytes() == 0
-	request.AddBrokers, request.RemoveBrokers = int(r.GetAddBrokers()), proto.IDs[model.BrokerID](r.GetRemoveBrokers())
+	request.AddBrokers, request.RemoveBrokers = int(r.GetAddBrokers()), model.IDs[model.BrokerID](r.GetRemoveBrokers())
 	for _, name := range r.GetGoals() {
 		goal, err := goals.Parse(name)
 		if err != nil {

@@ -28,6 +28,7 @@ type inbox struct {
 }
 
 type sender struct {
+	up         bool
 	heldBytes  float64 // by the admin API
 	statedDisk float64 // in the last report that was accepted
 	falseLink  float64
@@ -71,7 +72,7 @@ func (in *inbox) expect(c *model.Cluster) {
 		if in.senders[b.ID] == nil {
 			in.senders[b.ID] = &sender{}
 		}
-		in.senders[b.ID].heldBytes = 0
+		in.senders[b.ID].up, in.senders[b.ID].heldBytes = b.Up(), 0
 	}
 	for _, p := range c.Partitions {
 		for _, id := range p.Holders() {
@@ -98,6 +99,8 @@ func (in *inbox) put(r estimate.Received, options Options) error {
 	problem := fmt.Sprintf("%.*s", maxProblemBytes, r.Problem)
 	if err != nil {
 		problem = "a report was refused: " + err.Error()
+	} else if !s.up {
+		problem = "" // a broker that is starting or stopping has only some of its metrics
 	}
 	// A sidecar without metrics says nothing about those that the daemon reads itself.
 	if outranked := r.Source == model.SourceSidecar && r.Activity == nil && err == nil && options.MetricsURL != ""; !outranked && problem != s.problem {

@@ -21,8 +21,6 @@ const (
 	pausePerPartition, maxPause = 1500 * time.Microsecond, time.Minute
 
 	savePause = 15 * time.Minute
-	// oncePause lies between the two readings of Once.
-	oncePause = 4 * time.Second
 )
 
 // Kafka is the part of the admin API that is observed.
@@ -99,58 +97,52 @@ func (o *Observer) Close() {
 
 // Observe gives the cluster's present placement with its estimated load. It reads offsets and metrics only when they
 // are due, and does not wait for slow scrapes, so it may be called every second.
-func (o *Observer) Observe(ctx context.Context) (*model.Cluster, error) {
-	return o.observe(ctx, briefPatience)
-}
+func (o *Observer) Observe(ctx context.Context) (*model.Cluster, error) { return o.observe(ctx, true) }
 
-// Once observes a cluster without a daemon, from two readings a few seconds apart. It logs the metrics that it cannot read.
-func Once(ctx context.Context, kafka Kafka, options Options) (*model.Cluster, error) {
-	o, err := New(kafka, options)
-	if err != nil {
-		return nil, err
-	}
-	defer o.Close()
-	if _, err := o.observe(ctx, fullPatience); err != nil {
-		return nil, err
-	}
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-time.After(oncePause):
-	}
-	return o.observe(ctx, fullPatience)
-}
+// Glance is Observe for one who is waiting. It reads no offsets or metrics, and gives the load as last measured.
+func (o *Observer) Glance(ctx context.Context) (*model.Cluster, error) { return o.observe(ctx, false) }
 
-func (o *Observer) observe(ctx context.Context, patience time.Duration) (*model.Cluster, error) {
+func (o *Observer) observe(ctx context.Context, measure bool) (*model.Cluster, error) {
 	o.observing.Lock()
 	defer o.observing.Unlock()
-	c, err := o.kafka.Describe(ctx)
+	c, err := o.describe(ctx)
 	if err != nil {
 		return nil, err
 	}
-	readings := estimate.Readings{Offsets: o.readOffsets(ctx, c)}
-	o.inbox.expect(c)
-	o.scrapers.scrape(ctx, c, patience)
+	var offsets [][]model.Offsets
+	if measure {
+		offsets = o.dueOffsets(ctx, c)
+		o.scrapers.scrape(ctx, c, briefPatience)
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("observe the cluster: %w", err)
 	}
-	readings.Reports = o.inbox.take()
-
-	now := o.options.Now()
-	o.estimating.Lock()
-	o.estimator.Update(now, c, readings)
-	o.estimating.Unlock()
-	for i := range c.Brokers {
-		state(&c.Brokers[i], o.options.Capacity, o.options.BrokerCapacity[c.Brokers[i].ID])
-	}
-	if !now.Before(o.saveDue) {
+	o.estimate(c, offsets)
+	o.options.stateCapacities(c)
+	if !o.options.Now().Before(o.saveDue) {
 		o.save()
 	}
 	return c, nil
 }
 
-// readOffsets gives nil when they are not due. A failure leaves rates to go stale, and blocks nothing else.
-func (o *Observer) readOffsets(ctx context.Context, c *model.Cluster) [][]model.Offsets {
+func (o *Observer) describe(ctx context.Context) (*model.Cluster, error) {
+	c, err := o.kafka.Describe(ctx)
+	if err == nil {
+		o.inbox.expect(c)
+	}
+	return c, err
+}
+
+// estimate fills in the cluster's load, from the offsets if there are any and from the reports that have come.
+func (o *Observer) estimate(c *model.Cluster, offsets [][]model.Offsets) {
+	readings := estimate.Readings{Offsets: offsets, Reports: o.inbox.take()}
+	o.estimating.Lock()
+	defer o.estimating.Unlock()
+	o.estimator.Update(o.options.Now(), c, readings)
+}
+
+// dueOffsets gives nil when they are not due. A reading that is cut short leaves them due.
+func (o *Observer) dueOffsets(ctx context.Context, c *model.Cluster) [][]model.Offsets {
 	now := o.options.Now()
 	if now.Before(o.offsetsDue) {
 		return nil
@@ -159,7 +151,15 @@ func (o *Observer) readOffsets(ctx context.Context, c *model.Cluster) [][]model.
 	if o.offsetsDue.IsZero() {
 		pause = firstOffsetsPause
 	}
-	o.offsetsDue = now.Add(pause)
+	offsets := o.readOffsets(ctx, c)
+	if ctx.Err() == nil {
+		o.offsetsDue = now.Add(pause)
+	}
+	return offsets
+}
+
+// readOffsets gives what it can get. A failure leaves rates to go stale, and blocks nothing else.
+func (o *Observer) readOffsets(ctx context.Context, c *model.Cluster) [][]model.Offsets {
 	offsets, err := o.kafka.Offsets(ctx, c, o.options.Now)
 	if err != nil {
 		o.options.Log.Debug("some offsets are missing", "error", err)
@@ -174,15 +174,19 @@ func pauseFor(c *model.Cluster) (pause time.Duration) {
 	return min(pause, maxPause)
 }
 
-// state gives a broker the capacities that the operator has stated.
-func state(b *model.Broker, all, own model.Capacity) {
-	if bytes := cmp.Or(own.DiskBytes, all.DiskBytes); bytes > 0 {
-		estimate.StateDisk(b, bytes)
+// stateCapacities gives the brokers the capacities that the operator has stated.
+func (o *Options) stateCapacities(c *model.Cluster) {
+	for i := range c.Brokers {
+		b := &c.Brokers[i]
+		own, all := o.BrokerCapacity[b.ID], o.Capacity
+		if bytes := cmp.Or(own.DiskBytes, all.DiskBytes); bytes > 0 {
+			estimate.StateDisk(b, bytes)
+		}
+		b.Capacity.CPU = cmp.Or(own.CPU, all.CPU, b.Capacity.CPU)
+		b.Capacity.BytesInPerSec = cmp.Or(own.BytesInPerSec, all.BytesInPerSec, b.Capacity.BytesInPerSec)
+		b.Capacity.BytesOutPerSec = cmp.Or(own.BytesOutPerSec, all.BytesOutPerSec, b.Capacity.BytesOutPerSec)
+		b.Capacity.DiskBytesPerSec = cmp.Or(own.DiskBytesPerSec, all.DiskBytesPerSec)
 	}
-	b.Capacity.CPU = cmp.Or(own.CPU, all.CPU, b.Capacity.CPU)
-	b.Capacity.BytesInPerSec = cmp.Or(own.BytesInPerSec, all.BytesInPerSec, b.Capacity.BytesInPerSec)
-	b.Capacity.BytesOutPerSec = cmp.Or(own.BytesOutPerSec, all.BytesOutPerSec, b.Capacity.BytesOutPerSec)
-	b.Capacity.DiskBytesPerSec = cmp.Or(own.DiskBytesPerSec, all.DiskBytesPerSec)
 }
 
 func (o *Observer) save() {

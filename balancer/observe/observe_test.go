@@ -1,6 +1,8 @@
 package observe_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -13,6 +15,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"evenkeel/balancer/observe"
 	"evenkeel/balancer/store"
@@ -322,6 +325,51 @@ func TestAStatedDiskReplacesTheFileSystems(t *testing.T) {
 	}
 	if b := c.Broker(4); b.Capacity.DiskBytes != 4e12 || b.OtherDiskBytes < 3.8e12 {
 		t.Errorf("%+v", b)
+	}
+}
+
+func TestABrokerThatIsNotUpHasNoProblemWithItsMetrics(t *testing.T) {
+	bed := startBed(t, standing(3))
+	o := newObserver(t, bed, observe.Options{})
+	for _, up := range []bool{false, true} {
+		if up {
+			must(t, bed.Start(t.Context(), 3))
+		} else {
+			must(t, bed.Stop(t.Context(), 3))
+		}
+		observed(t, o)
+		must(t, o.Report(model.Report{Broker: 3, Problem: "a meter is missing"}))
+		if named := o.Problems()[3] != ""; named != up {
+			t.Errorf("up %v, problems %v", up, o.Problems())
+		}
+	}
+}
+
+func TestOnlyAWholeObservationUsesUpAReading(t *testing.T) {
+	bed := startBed(t, standing(3), topicOf("orders", busy, roundRobin...))
+	o := newObserver(t, bed, observe.Options{MetricsURL: bed.MetricsTemplate()})
+	watch(t, bed, o, time.Minute, 10*time.Second)
+	bed.Advance(time.Minute)
+	var asked atomic.Int32
+	interrupted, interrupt := context.WithCancel(t.Context())
+	bed.Intercept(func(_ model.BrokerID, request kmsg.Request) embedded.Fault {
+		if request.Key() == kmsg.ListOffsets.Int16() {
+			asked.Add(1)
+			interrupt()
+		}
+		return embedded.NoFault
+	})
+	c, err := o.Glance(t.Context())
+	must(t, err)
+	if likeBusy(t)(c); asked.Load() > 0 {
+		t.Error("a glance reads offsets")
+	}
+	if _, err := o.Observe(interrupted); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	const whole = 3 * 4 // four kinds of offset from each broker
+	if observed(t, o); asked.Load() < whole {
+		t.Errorf("after a reading that was cut short, %d requests for offsets", asked.Load())
 	}
 }
 

@@ -44,12 +44,13 @@ func (c *Client) ClusterID(ctx context.Context) (string, error) {
 	return text(metadata.ClusterID), nil
 }
 
-// metadata bypasses the client's cache. A nil list of topics means all of them.
+// metadata is never a cached answer. A nil list of topics means all of them.
 func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopic) (*kmsg.MetadataResponse, error) {
 	response, err := firstAnswer(ctx, func(ctx context.Context, _ bool) (*kmsg.MetadataResponse, error) {
-		request := kmsg.NewPtrMetadataRequest()
-		request.Topics = topics
-		return request.RequestWith(ctx, c.kafka)
+		if topics == nil {
+			return c.allMetadata(ctx)
+		}
+		return (&kmsg.MetadataRequest{Topics: topics}).RequestWith(ctx, c.kafka)
 	})
 	if err != nil {
 		return nil, c.unreachable(err)
@@ -58,6 +59,21 @@ func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopi
 		return nil, errors.New("the cluster lists no live broker")
 	}
 	return response, nil
+}
+
+// allMetadata has the client find a broker that answers, and asks that one directly. Asked itself, the client would keep
+// a copy as large as our whole model.
+func (c *Client) allMetadata(ctx context.Context) (response *kmsg.MetadataResponse, err error) {
+	for range 2 { // the broker may go between the two requests
+		found := c.kafka.RequestSharded(ctx, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}})[0]
+		if found.Err != nil {
+			return nil, found.Err
+		}
+		if response, err = kmsg.NewPtrMetadataRequest().RequestWith(ctx, c.kafka.Broker(int(found.Meta.NodeID))); err == nil {
+			break
+		}
+	}
+	return response, err
 }
 
 func (c *Client) describePlacement(ctx context.Context) (*model.Cluster, error) {
@@ -103,7 +119,7 @@ func (c *Client) topicOf(t kmsg.MetadataResponseTopic, brokers map[model.BrokerI
 	topic.Partitions = make([]model.Partition, 0, len(t.Partitions))
 	states := make([]model.State, len(t.Partitions))
 	for i, p := range t.Partitions {
-		holders := brokerIDs(p.Replicas)
+		holders := model.IDs[model.BrokerID](p.Replicas)
 		state := &states[i]
 		if move, ok := c.moves.of(model.PartitionKey{Topic: topic.Name, Partition: p.Partition}, holders); ok {
 			holders, state.Adding, state.Removing = move.holders, move.adding, move.removing
@@ -118,8 +134,8 @@ func (c *Client) topicOf(t kmsg.MetadataResponseTopic, brokers map[model.BrokerI
 		}
 		state.Copies = make([]model.Copy, 0, len(holders))
 		stranger := func(id model.BrokerID) bool { return !slices.Contains(holders, id) }
-		state.ISR = slices.DeleteFunc(brokerIDs(p.ISR), stranger)
-		state.Failed = slices.DeleteFunc(brokerIDs(p.OfflineReplicas), func(id model.BrokerID) bool { return stranger(id) || brokers[id].Down })
+		state.ISR = slices.DeleteFunc(model.IDs[model.BrokerID](p.ISR), stranger)
+		state.Failed = slices.DeleteFunc(model.IDs[model.BrokerID](p.OfflineReplicas), func(id model.BrokerID) bool { return stranger(id) || brokers[id].Down })
 		if state.Leader = model.BrokerID(p.Leader); stranger(state.Leader) {
 			state.Leader = model.NoBroker
 		}
@@ -142,14 +158,6 @@ func (c *Client) registeredBrokers(ctx context.Context) ([]kmsg.DescribeClusterR
 		return nil, fmt.Errorf("describe the brokers: %w", c.unreachable(err))
 	}
 	return response.Brokers, refused("describe the brokers", response.ErrorCode)
-}
-
-func brokerIDs(ids []int32) []model.BrokerID {
-	converted := make([]model.BrokerID, len(ids))
-	for i, id := range ids {
-		converted[i] = model.BrokerID(id)
-	}
-	return converted
 }
 
 func text(nullable *string) string {

@@ -71,7 +71,7 @@ func (c *Client) runningMoves(ctx context.Context) (map[model.PartitionKey]liste
 	for _, t := range response.Topics {
 		for _, p := range t.Partitions {
 			running[model.PartitionKey{Topic: t.Topic, Partition: p.Partition}] = listedMove{
-				holders: brokerIDs(p.Replicas), adding: brokerIDs(p.AddingReplicas), removing: brokerIDs(p.RemovingReplicas),
+				holders: model.IDs[model.BrokerID](p.Replicas), adding: model.IDs[model.BrokerID](p.AddingReplicas), removing: model.IDs[model.BrokerID](p.RemovingReplicas),
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -77,6 +78,21 @@ func TestOneSilentBrokerDoesNotHideTheCluster(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestABrokerThatHangsUpInMidLookIsPassedOver(t *testing.T) {
+	withOrders(t, func(t *testing.T, c *embedded.Cluster) {
+		var hungUp atomic.Bool
+		c.Intercept(func(_ model.BrokerID, request kmsg.Request) embedded.Fault {
+			if asked, ok := request.(*kmsg.MetadataRequest); ok && asked.Topics == nil && !hungUp.Swap(true) {
+				return embedded.DropResponse
+			}
+			return embedded.NoFault
+		})
+		if seen, err := clientOf(t, c).Describe(t.Context()); err != nil || len(seen.Topics) != 1 || !hungUp.Load() {
+			t.Errorf("%v, %+v", err, seen)
+		}
+	})
 }
 
 func TestABrokerWithOldMetadataIsPassedOver(t *testing.T) {

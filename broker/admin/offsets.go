@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -25,8 +26,10 @@ const (
 	lastUploaded  = -5
 )
 
-// Offsets asks the leaders where their logs start and end and how large they are, and gives the answers in the order of the cluster's topics
-// and partitions. Each is stamped by now as it arrives, so that a slow broker skews no other's rates.
+const noOffset = -1
+
+// Offsets asks the leaders where their logs start and end and how large they are, and gives the answers in the order of
+// the cluster's topics and partitions. Each is stamped by now as it arrives, so that a slow broker skews no other's rates.
 // What did arrive is returned beside the first failure.
 func (c *Client) Offsets(ctx context.Context, cluster *model.Cluster, now func() time.Time) ([][]model.Offsets, error) {
 	all := make([][]model.Offsets, len(cluster.Topics))
@@ -36,81 +39,97 @@ func (c *Client) Offsets(ctx context.Context, cluster *model.Cluster, now func()
 		all[i] = make([]model.Offsets, len(t.Partitions))
 		for j := range t.Partitions {
 			p := &t.Partitions[j]
-			if b := cluster.Broker(p.Leader()); b != nil && b.Up() && !b.Unreachable {
-				led[b.ID] = append(led[b.ID], ledLog{t, p.ID, &all[i][j]})
-			}
+			led[p.Leader()] = append(led[p.Leader()], ledLog{t.Key(p), t.Tiered, &all[i][j]})
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, allOffsetsTimeout)
 	defer cancel()
 	var group errgroup.Group
 	group.SetLimit(offsetReaders)
-	for id, logs := range led {
-		group.Go(func() error { return c.readOffsets(ctx, id, logs, now) })
+	for _, b := range cluster.Brokers { // always in this order, so that each is read at even intervals
+		if b.Up() && !b.Unreachable && len(led[b.ID]) > 0 {
+			group.Go(func() error {
+				if err := newLeader(c.kafka.Broker(int(b.ID)), led[b.ID]).read(ctx, now); err != nil {
+					return fmt.Errorf("list the offsets of broker %d: %w", b.ID, err)
+				}
+				return nil
+			})
+		}
 	}
 	return all, group.Wait()
 }
 
 // ledLog is a partition that a broker leads, with the place for its answer.
 type ledLog struct {
-	topic     *model.Topic
-	partition int32
-	offsets   *model.Offsets
+	model.PartitionKey
+	tiered  bool
+	offsets *model.Offsets
 }
 
-func (c *Client) readOffsets(ctx context.Context, id model.BrokerID, logs []ledLog, now func() time.Time) error {
+// leader asks one broker about the logs that it leads. Its methods answer in the order of those.
+type leader struct {
+	broker kmsg.Requestor
+	logs   []ledLog // by topic
+	places map[model.PartitionKey]int
+}
+
+func newLeader(broker kmsg.Requestor, logs []ledLog) *leader {
+	l := &leader{broker, logs, make(map[model.PartitionKey]int, len(logs))}
+	for i, log := range logs {
+		l.places[log.PartitionKey] = i
+	}
+	return l
+}
+
+func (l *leader) read(ctx context.Context, now func() time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
 	defer cancel()
 	// Describe has the sizes too, but from seconds before on a large or busy cluster, which would skew their growth.
-	measured := make(chan map[model.PartitionKey]float64, 1)
-	go func() { measured <- c.logSizes(ctx, id, logs) }()
-	ends, err := c.listOffsets(ctx, id, logs, logEnd)
+	measured := make(chan []float64, 1)
+	go func() { measured <- l.sizes(ctx) }()
+	ends, err := l.offsets(ctx, logEnd)
 	at, sizes := now(), <-measured
 	if err != nil {
 		return err
 	}
-	starts, err := c.listOffsets(ctx, id, logs, logStart)
+	starts, err := l.offsets(ctx, logStart)
 	if err != nil {
 		return err
 	}
 	// A broker that is too old for these two, or cannot reach its remote store, still tells the rest.
-	localStarts, _ := c.listOffsets(ctx, id, logs, localLogStart)
-	uploads, _ := c.listOffsets(ctx, id, logs, lastUploaded)
-	for _, log := range logs {
-		key := model.PartitionKey{Topic: log.topic.Name, Partition: log.partition}
-		end, hasEnd := ends[key]
-		start, hasStart := starts[key]
-		if !hasEnd || !hasStart {
+	localStarts, _ := l.offsets(ctx, localLogStart)
+	uploads, _ := l.offsets(ctx, lastUploaded)
+	for i, log := range l.logs {
+		if ends[i] == noOffset || starts[i] == noOffset {
 			continue
 		}
-		*log.offsets = model.Offsets{At: at, Start: start, End: end, Bytes: sizes[key], LocalStart: max(start, localStarts[key]), Uploaded: -1}
-		if last, ok := uploads[key]; ok {
-			log.offsets.Uploaded = last + 1
+		*log.offsets = model.Offsets{At: at, Start: starts[i], End: ends[i], Bytes: sizes[i], LocalStart: max(starts[i], localStarts[i]), Uploaded: noOffset}
+		if uploads[i] != noOffset {
+			log.offsets.Uploaded = uploads[i] + 1
 		}
 	}
 	return nil
 }
 
-// logSizes gives what sizes it can get. Without them, rates go by offsets and metrics.
-func (c *Client) logSizes(ctx context.Context, id model.BrokerID, logs []ledLog) map[model.PartitionKey]float64 {
-	request := kmsg.NewPtrDescribeLogDirsRequest()
-	for _, log := range logs {
-		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != log.topic.Name {
-			request.Topics = append(request.Topics, kmsg.DescribeLogDirsRequestTopic{Topic: log.topic.Name})
+// sizes gives zero for a size that it cannot get. Rates then go by offsets and metrics.
+func (l *leader) sizes(ctx context.Context) []float64 {
+	request, sizes := kmsg.NewPtrDescribeLogDirsRequest(), make([]float64, len(l.logs))
+	for _, log := range l.logs {
+		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != log.Topic {
+			request.Topics = append(request.Topics, kmsg.DescribeLogDirsRequestTopic{Topic: log.Topic})
 		}
 		topic := &request.Topics[len(request.Topics)-1]
-		topic.Partitions = append(topic.Partitions, log.partition)
+		topic.Partitions = append(topic.Partitions, log.Partition)
 	}
-	response, err := request.RequestWith(ctx, c.kafka.Broker(int(id)))
+	response, err := request.RequestWith(ctx, l.broker)
 	if err != nil {
-		return nil
+		return sizes
 	}
-	sizes := make(map[model.PartitionKey]float64, len(logs))
 	for _, dir := range localDirs(response.Dirs) {
 		for _, t := range dir.Topics {
 			for _, p := range t.Partitions {
-				if !p.IsFuture {
-					sizes[model.PartitionKey{Topic: t.Topic, Partition: p.Partition}] = float64(max(0, p.Size))
+				if i, asked := l.places[model.PartitionKey{Topic: t.Topic, Partition: p.Partition}]; asked && !p.IsFuture {
+					sizes[i] = float64(max(0, p.Size))
 				}
 			}
 		}
@@ -118,33 +137,33 @@ func (c *Client) logSizes(ctx context.Context, id model.BrokerID, logs []ledLog)
 	return sizes
 }
 
-// listOffsets leaves out the partitions for which the broker has no such offset.
-func (c *Client) listOffsets(ctx context.Context, id model.BrokerID, logs []ledLog, timestamp int64) (map[model.PartitionKey]int64, error) {
-	request := kmsg.NewPtrListOffsetsRequest()
-	for _, log := range logs {
-		if !log.topic.Tiered && (timestamp == localLogStart || timestamp == lastUploaded) {
+// offsets gives noOffset where the broker has no such offset, and everywhere if it fails.
+func (l *leader) offsets(ctx context.Context, timestamp int64) ([]int64, error) {
+	request, offsets := kmsg.NewPtrListOffsetsRequest(), slices.Repeat([]int64{noOffset}, len(l.logs))
+	request.Topics = make([]kmsg.ListOffsetsRequestTopic, 0, len(l.logs))
+	for _, log := range l.logs {
+		if !log.tiered && (timestamp == localLogStart || timestamp == lastUploaded) {
 			continue
 		}
-		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != log.topic.Name {
-			request.Topics = append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: log.topic.Name})
+		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != log.Topic {
+			request.Topics = append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: log.Topic})
 		}
 		asked := kmsg.NewListOffsetsRequestTopicPartition()
-		asked.Partition, asked.Timestamp = log.partition, timestamp
+		asked.Partition, asked.Timestamp = log.Partition, timestamp
 		topic := &request.Topics[len(request.Topics)-1]
 		topic.Partitions = append(topic.Partitions, asked)
 	}
 	if len(request.Topics) == 0 {
-		return nil, nil
+		return offsets, nil
 	}
-	response, err := request.RequestWith(ctx, c.kafka.Broker(int(id)))
+	response, err := request.RequestWith(ctx, l.broker)
 	if err != nil {
-		return nil, fmt.Errorf("list the offsets of broker %d: %w", id, err)
+		return offsets, err
 	}
-	offsets := make(map[model.PartitionKey]int64, len(logs))
 	for _, t := range response.Topics {
 		for _, p := range t.Partitions {
-			if p.ErrorCode == 0 && p.Offset >= 0 {
-				offsets[model.PartitionKey{Topic: t.Topic, Partition: p.Partition}] = p.Offset
+			if i, asked := l.places[model.PartitionKey{Topic: t.Topic, Partition: p.Partition}]; asked && p.ErrorCode == 0 && p.Offset >= 0 {
+				offsets[i] = p.Offset
 			}
 		}
 	}

@@ -44,7 +44,7 @@ func (c *Client) Reassign(ctx context.Context, changes []model.Retarget) map[mod
 			request.CancelAssign(change.Topic, change.Partition)
 			sent = append(sent, change.PartitionKey)
 		default:
-			request.Assign(change.Topic, change.Partition, nodeIDs(change.To))
+			request.Assign(change.Topic, change.Partition, model.IDs[int32](change.To))
 			sent = append(sent, change.PartitionKey)
 		}
 	}
@@ -167,12 +167,4 @@ func classify(err error, message string) error {
 		message = code.Description
 	}
 	return fmt.Errorf("%w with %s: %s", model.ErrRefused, code.Message, message)
-}
-
-func nodeIDs(ids []model.BrokerID) []int32 {
-	converted := make([]int32, len(ids))
-	for i, id := range ids {
-		converted[i] = int32(id)
-	}
-	return converted
 }

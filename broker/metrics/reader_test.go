@@ -119,6 +119,19 @@ func TestAnEndpointThatIsNotUnderstoodIsToldWhatItLacks(t *testing.T) {
 	}
 }
 
+func TestMetricsThatAreMissingBeforeAnyTrafficMayYetCome(t *testing.T) {
+	for page, starting := range map[string]bool{
+		"jvm_threads_current 20": true,
+		traffic:                  true,
+		traffic + topicMetrics + `_bytesin_total{topic="a"} 5`: false,
+	} {
+		e := serve(page)
+		if _, _ = e.Read(t.Context()); e.Problem() == "" || strings.Contains(e.Problem(), "still starting") != starting {
+			t.Errorf("%q: %s", page, e.Problem())
+		}
+	}
+}
+
 func TestHandlerLoad(t *testing.T) {
 	for name, test := range map[string]struct {
 		page string

@@ -175,7 +175,7 @@ func (s scrape) check() error {
 		return nil
 	}
 	return fmt.Errorf("the metrics are not understood: they lack %s of kafka.server:type=BrokerTopicMetrics under any known name; "+
-		"export those by topic, for instance with Strimzi's JMX exporter rules", strings.Join(missing, " and "))
+		"unless the broker is still starting, export those by topic, for instance with Strimzi's JMX exporter rules", strings.Join(missing, " and "))
 }
 
 // gaps names what a usable scrape lacks, and what is lost by that.
@@ -190,6 +190,9 @@ func (s scrape) gaps() []string {
 	}
 	if !s.has(topicRequests) && !s.has(produceRequests) {
 		gaps = append(gaps, "TotalProduceRequestsPerSec is not exported, so CPU is shared out by bytes alone")
+	}
+	if written, _ := s.total(bytesIn, count); gaps != nil && written == 0 && !s.byTopic() {
+		gaps = append(gaps, "that passes by itself if the broker is still starting")
 	}
 	return gaps
 }

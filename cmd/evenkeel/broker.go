@@ -11,7 +11,6 @@ import (
 	"evenkeel/balancer/policy"
 	"evenkeel/cmd/evenkeel/show"
 	"evenkeel/model"
-	"evenkeel/proto"
 	v1 "evenkeel/proto/evenkeel/v1"
 )
 
@@ -31,7 +30,7 @@ func orderCommand(order v1.Order, verb, short, begun, done string) *cobra.Comman
 		if err != nil {
 			return err
 		}
-		names := policy.NameBrokers(proto.IDs[model.BrokerID](ids))
+		names := policy.NameBrokers(model.IDs[model.BrokerID](ids))
 		before, err := daemon.GetStatus(cmd.Context(), &v1.GetStatusRequest{})
 		if err != nil {
 			return err

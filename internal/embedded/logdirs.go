@@ -29,18 +29,20 @@ func (c *Cluster) describeLogDirs(from call, request *kmsg.DescribeLogDirsReques
 
 // logsOn lists a disk's logs: those asked for, or all if that is nil.
 func logsOn(b *sim.Broker, d *sim.Disk, asked []kmsg.DescribeLogDirsRequestTopic) (topics []kmsg.DescribeLogDirsResponseDirTopic) {
+	wanted := make(map[string][]int32, len(asked))
+	for _, t := range asked {
+		wanted[t.Topic] = append(wanted[t.Topic], t.Partitions...)
+	}
 	logs := make([]kmsg.DescribeLogDirsResponseDirTopicPartition, 0, len(b.Replicas)) // the topics share it
 	for _, r := range b.Replicas {
 		p := r.Partition
+		if asked != nil && !slices.Contains(wanted[p.Topic.Name], p.ID) {
+			continue
+		}
 		log := kmsg.DescribeLogDirsResponseDirTopicPartition{Partition: p.ID, Size: int64(math.Round(r.Bytes()))}
 		if r.Future != nil && r.Future.Disk == d {
 			log.IsFuture, log.Size, log.OffsetLag = true, int64(r.Future.Bytes()), p.EndOffset(&r.Copy)-p.EndOffset(r.Future)
 		} else if r.Disk != d {
-			continue
-		}
-		if asked != nil && !slices.ContainsFunc(asked, func(t kmsg.DescribeLogDirsRequestTopic) bool {
-			return t.Topic == p.Topic.Name && slices.Contains(t.Partitions, p.ID)
-		}) {
 			continue
 		}
 		if len(topics) == 0 || topics[len(topics)-1].Topic != p.Topic.Name {

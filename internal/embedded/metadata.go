@@ -107,7 +107,7 @@ func (c *Cluster) createTopic(wanted kmsg.CreateTopicsRequestTopic) (_ *sim.Topi
 		if p.Partition < 0 || int(p.Partition) >= len(assignment) {
 			return nil, kerr.InvalidReplicaAssignment
 		}
-		assignment[p.Partition] = brokerIDs(p.Replicas)
+		assignment[p.Partition] = model.IDs[model.BrokerID](p.Replicas)
 	}
 	if len(assignment) == 0 {
 		orOne := func(n int) int { // -1 asks for the broker's default
@@ -163,7 +163,7 @@ func (c *Cluster) growTopic(wanted kmsg.CreatePartitionsRequestTopic, validateOn
 		return kerr.InvalidReplicaAssignment
 	}
 	for i, p := range wanted.Assignment {
-		assignment[i] = brokerIDs(p.Replicas)
+		assignment[i] = model.IDs[model.BrokerID](p.Replicas)
 	}
 	return c.sim.AddPartitions(t, assignment)
 }

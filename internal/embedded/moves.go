@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"evenkeel/internal/embedded/sim"
+	"evenkeel/model"
 )
 
 func (c *Cluster) reassign(_ call, request *kmsg.AlterPartitionAssignmentsRequest, response *kmsg.AlterPartitionAssignmentsResponse) {
@@ -22,7 +23,7 @@ func (c *Cluster) reassign(_ call, request *kmsg.AlterPartitionAssignmentsReques
 			case wanted.Replicas == nil:
 				err = c.sim.Cancel(p)
 			default:
-				err = c.sim.Reassign(p, brokerIDs(wanted.Replicas), !request.AllowReplicationFactorChange)
+				err = c.sim.Reassign(p, model.IDs[model.BrokerID](wanted.Replicas), !request.AllowReplicationFactorChange)
 			}
 			result := kmsg.AlterPartitionAssignmentsResponseTopicPartition{Partition: wanted.Partition}
 			result.ErrorCode, result.ErrorMessage = outcome(err)

@@ -12,7 +12,6 @@ import (
 
 	"evenkeel/internal/embedded/sim"
 	"evenkeel/internal/testbed"
-	"evenkeel/model"
 )
 
 // api is one kind of request that the cluster serves.
@@ -145,12 +144,4 @@ func nullable(text string) *string {
 		return nil
 	}
 	return &text
-}
-
-func brokerIDs(ids []int32) []model.BrokerID {
-	converted := make([]model.BrokerID, len(ids))
-	for i, id := range ids {
-		converted[i] = model.BrokerID(id)
-	}
-	return converted
 }

@@ -3,6 +3,7 @@ package estimate
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"evenkeel/model"
@@ -97,6 +98,7 @@ func (e *Estimator) fillBrokers(c *model.Cluster) {
 		}
 	}
 	usualCores, usualLink, usualBase := median(cores), median(links), median(bases)
+	held := sync.OnceValue(func() map[model.DirChoice]float64 { return heldBytes(c) }) // which few clusters need
 	knowsCPU := !slices.Contains(c.Unknown, model.CPU)
 	for i := range c.Brokers {
 		b, state := &c.Brokers[i], e.brokers[c.Brokers[i].ID]
@@ -106,6 +108,7 @@ func (e *Estimator) fillBrokers(c *model.Cluster) {
 		} else if cores > 0 {
 			b.Capacity.CPU = min(cmp.Or(handlers, cores), cores*e.cores.threadsPerCore())
 		}
+		fillDisks(b, state.machine, held)
 		link := cmp.Or(state.machine.LinkBytesPerSec, usualLink)
 		b.Capacity.BytesInPerSec, b.Capacity.BytesOutPerSec = link, link
 		if knowsCPU && b.Up() {
@@ -121,9 +124,6 @@ func (e *Estimator) fillBrokers(c *model.Cluster) {
 				b.Vitals = vitalsOf(a, handlers, state.cores(), b.Capacity.CPU)
 			}
 		}
-	}
-	for i := range c.Brokers {
-		fillDisks(&c.Brokers[i], e.brokers[c.Brokers[i].ID].machine, c)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // fillDisks applies what the sidecar knows of the disks. Its file systems count only where Kafka tells of none.
-func fillDisks(b *model.Broker, machine model.Machine, c *model.Cluster) {
+func fillDisks(b *model.Broker, machine model.Machine, held func() map[model.DirChoice]float64) {
 	if machine.StatedDiskBytes > 0 {
 		StateDisk(b, machine.StatedDiskBytes)
 		return
@@ -15,11 +15,10 @@ func fillDisks(b *model.Broker, machine model.Machine, c *model.Cluster) {
 	if b.Capacity.DiskBytes > 0 || len(machine.Volumes) == 0 {
 		return
 	}
-	held := HeldBytes(c, b.ID)
 	for _, v := range machine.Volumes {
 		other := v.TotalBytes - v.UsableBytes
 		for _, path := range v.Dirs {
-			other -= held[path]
+			other -= held()[model.DirChoice{Broker: b.ID, Dir: path}]
 		}
 		for _, path := range v.Dirs {
 			if dir, shares := b.Dir(path), float64(len(v.Dirs)); dir != nil && !dir.Failed {
@@ -31,12 +30,14 @@ func fillDisks(b *model.Broker, machine model.Machine, c *model.Cluster) {
 	}
 }
 
-// HeldBytes adds up a broker's logs by log dir.
-func HeldBytes(c *model.Cluster, id model.BrokerID) map[string]float64 {
-	held := map[string]float64{}
+// heldBytes adds up the logs by log dir.
+func heldBytes(c *model.Cluster) map[model.DirChoice]float64 {
+	held := map[model.DirChoice]float64{}
 	for _, p := range c.Partitions {
-		if log, ok := p.CopyOn(id); ok {
-			held[log.Dir] += log.Bytes
+		for _, id := range p.Holders() {
+			if log, ok := p.CopyOn(id); ok {
+				held[model.DirChoice{Broker: id, Dir: log.Dir}] += log.Bytes
+			}
 		}
 	}
 	return held
