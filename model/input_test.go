@@ -31,7 +31,7 @@ func TestStrayBlanksAndLetterCaseChangeNothing(t *testing.T) {
 func TestAFieldOfTheWrongTypeIsNamedAsTheFileHasIt(t *testing.T) {
 	_, snapshot := ParseSnapshot([]byte(`{"topics": [{"partitions": [{"leaderCpu": "high"}]}]}`))
 	_, reassignment := ParseReassignment([]byte(`{"partitions": [{"topic": 7}]}`))
-	for want, err := range map[string]error{"line 1: topics.partitions.leaderCpu must": snapshot, "line 1: partitions.topic must": reassignment} {
+	for want, err := range map[string]error{"line 1: topics[0].partitions[0].leaderCpu must": snapshot, "line 1: partitions[0].topic must": reassignment} {
 		if err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

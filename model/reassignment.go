@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 )
@@ -46,6 +47,9 @@ func ReassignmentOf(moves []Move) Reassignment {
 	slices.SortFunc(r.Partitions, func(a, b Target) int { return a.Compare(b.PartitionKey) })
 	return r
 }
+
+// Write writes the file.
+func (r Reassignment) Write(w io.Writer) error { return encode(w, r) }
 
 // ParseReassignment reads the targets of a kafka-reassign-partitions file.
 func ParseReassignment(data []byte) ([]Target, error) {

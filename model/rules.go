@@ -16,7 +16,7 @@ const (
 	PartitionMoving  Refusal = "the partition is already being reassigned"
 	PartitionOffline Refusal = "the partition has no live leader to copy from"
 	ListedTwice      Refusal = "the partition is listed twice"
-	FactorChanged    Refusal = "the replication factor would change"
+	FactorChanged    Refusal = "the replication factor would change, which only `evenkeel topic replicas` does"
 	BelowMinISR      Refusal = "fewer in-sync replicas than min.insync.replicas would remain"
 	NoSuchBroker     Refusal = "is not in the cluster"
 	AlreadyHosts     Refusal = "would hold two replicas"

@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 )
@@ -13,6 +14,9 @@ const (
 	MaxBrokers       = 5000
 	maxAmount        = 1e21 // of any size or rate, so that sums and squares stay finite
 )
+
+// WriteSnapshot writes the JSON form of the cluster.
+func (c *Cluster) WriteSnapshot(w io.Writer) error { return encode(w, c) }
 
 // ParseSnapshot reads the JSON form of a cluster, and refuses one that no cluster could have.
 func ParseSnapshot(data []byte) (*Cluster, error) {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -22,8 +23,14 @@ func TestSnapshotSurvivesWritingAndReading(t *testing.T) {
 		t.Errorf("misread: %+v", c)
 	}
 	c.Unknown = []Dimension{CPU}
-	data, _ := json.Marshal(c)
-	again, err := ParseSnapshot(data)
+	var written bytes.Buffer
+	if err := c.WriteSnapshot(&written); err != nil {
+		t.Fatal(err)
+	}
+	if released, _ := json.Marshal(c); written.String() != string(released)+"\n" {
+		t.Errorf("wrote %s, not %s", &written, released)
+	}
+	again, err := ParseSnapshot(written.Bytes())
 	if diff := cmp.Diff(c, again); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
@@ -32,9 +39,9 @@ func TestSnapshotSurvivesWritingAndReading(t *testing.T) {
 func TestBrokenSnapshotsNameThePlaceAndTheCause(t *testing.T) {
 	for _, test := range []struct{ old, new, want string }{
 		{smallSnapshot, " \n", "the file is empty"},
-		{smallSnapshot, "[]", "line 1: the file must be an object, not array"},
+		{smallSnapshot, "[]", "line 1: the file must be an object"},
 		{smallSnapshot, `{"version": 1, "partitions": []}`, `no "brokers"`},
-		{"]}]}", "]", "line 4: not valid JSON: unexpected end"},
+		{"]}]}", "]", "line 4: topics[0] is not valid JSON: unexpected EOF"},
 		{`"version": 1`, `"version": 2`, "version 2 is newer"},
 		{`"version": 1,`, ``, `"version": 1 is missing`},
 		{`"id": 2`, `"id": 1`, "broker 1 is listed twice"},
@@ -44,8 +51,15 @@ func TestBrokenSnapshotsNameThePlaceAndTheCause(t *testing.T) {
 		{"[1, 2]", "[]", `no "replicas"`},
 		{"4e9", "-4", "localBytes is -4"},
 		{"4e9", "1e300", "localBytes is 1e+300"},
-		{"4e9", `"4GB"`, "line 4: topics.partitions.localBytes must be a number, not string"},
-		{"0.02", "NaN", "line 4: not valid JSON"},
+		{"4e9", `"4GB"`, "line 4: topics[0].partitions[0].localBytes must be a number"},
+		{"4e9", "1e999", "line 4: topics[0].partitions[0].localBytes is out of range"},
+		{`"id": 2`, `"id": 2.5`, "line 2: brokers[0].id must be a whole number"},
+		{`"id": 2`, `"id": 3000000000`, "line 2: brokers[0].id is out of range"},
+		{`"version": 1`, `"version": 1, "unknown": ["ram"]`, `unknown[0] is wrong: "ram" is not one of the dimensions`},
+		{`"version": 1`, `"version": 1, "unknown": [3]`, `unknown[0] `},
+		{`"version": 1`, `"version": 1, "x": ` + strings.Repeat("[", 20_000), "max depth"},
+		{"]}]}", "]}]} {}", "line 4: the file is not valid JSON"},
+		{"0.02", "NaN", "line 4: topics[0].partitions[0].leaderCpu is not valid JSON"},
 		{"0.02", `0, "state": {"leader": 3}`, "broker 3 holds no replica"},
 		{"0.02", `0, "peaks": [{}]`, "1 peaks for 0 periods"},
 		{"0.02}", `0}, {"id": 0, "replicas": [1]}`, "partition 0 is listed twice"},

@@ -11,8 +11,6 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	protobuf "google.golang.org/protobuf/proto"
-
-	"evenkeel/model"
 )
 
 // JSON writes a message as the HTTP API and `--output json` do: every field by its camel-case name, zeros included.
@@ -46,11 +44,8 @@ func (s *service) jsonMethod(method grpc.MethodDesc) http.HandlerFunc {
 
 // jsonSnapshot serves the one streaming RPC as a plain document.
 func (s *service) jsonSnapshot(w http.ResponseWriter, r *http.Request) {
-	err := s.sendSnapshot(r.Context(), func(cluster *model.Cluster) error {
-		w.Header().Set("Content-Type", "application/json")
-		return json.NewEncoder(w).Encode(cluster)
-	})
-	if err != nil {
+	w.Header().Set("Content-Type", "application/json")
+	if err := s.sendSnapshot(r.Context(), w); err != nil {
 		writeError(w, err)
 	}
 }

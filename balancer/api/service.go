@@ -1,9 +1,11 @@
 package api
 
 import (
+	"bufio"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"io"
 	"slices"
 
 	"google.golang.org/grpc/codes"
@@ -41,12 +43,10 @@ func (s *service) GetStatus(context.Context, *v1.GetStatusRequest) (*v1.GetStatu
 }
 
 func (s *service) GetSnapshot(_ *v1.GetSnapshotRequest, stream v1.BalancerService_GetSnapshotServer) error {
-	return s.sendSnapshot(stream.Context(), func(cluster *model.Cluster) error {
-		return json.NewEncoder(chunkWriter{stream}).Encode(cluster)
-	})
+	return s.sendSnapshot(stream.Context(), chunkWriter{stream})
 }
 
-func (s *service) sendSnapshot(ctx context.Context, send func(*model.Cluster) error) error {
+func (s *service) sendSnapshot(ctx context.Context, to io.Writer) error {
 	select {
 	case s.snapshots <- struct{}{}:
 		defer func() { <-s.snapshots }()
@@ -54,19 +54,21 @@ func (s *service) sendSnapshot(ctx context.Context, send func(*model.Cluster) er
 		return failure(ctx.Err())
 	}
 	cluster, err := s.balancer.Snapshot(ctx)
-	if err == nil {
-		err = send(cluster)
+	if err != nil {
+		return failure(err)
 	}
-	return failure(err)
+	chunks := bufio.NewWriterSize(to, snapshotChunk)
+	return failure(cmp.Or(cluster.WriteSnapshot(chunks), chunks.Flush()))
 }
 
+// chunkWriter sends what is written as messages that gRPC takes.
 type chunkWriter struct {
 	stream v1.BalancerService_GetSnapshotServer
 }
 
 func (w chunkWriter) Write(data []byte) (int, error) {
 	for chunk := range slices.Chunk(data, snapshotChunk) {
-		if err := w.stream.Send(&v1.GetSnapshotResponse{Json: chunk}); err != nil {
+		if err := w.stream.Send(&v1.GetSnapshotResponse{Json: slices.Clone(chunk)}); err != nil {
 			return 0, err
 		}
 	}

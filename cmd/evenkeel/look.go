@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
@@ -69,7 +68,7 @@ func snapshotCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(cluster)
+		return cluster.WriteSnapshot(cmd.OutOrStdout())
 	}
 	return cmd
 }

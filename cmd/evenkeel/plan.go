@@ -2,10 +2,10 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/spf13/cobra"
 
+	"evenkeel/balancer"
 	"evenkeel/balancer/api"
 	"evenkeel/cmd/evenkeel/show"
 	"evenkeel/executor"
@@ -57,13 +57,13 @@ func planCommand() *cobra.Command {
 				return err
 			})
 		} else {
-			plan, err = localPlan(cmd, source, request)
+			plan, err = localPlan(cmd, source, checked)
 		}
 		if err != nil {
 			return err
 		}
 		if *output == asReassignment {
-			return json.NewEncoder(cmd.OutOrStdout()).Encode(model.ReassignmentOf(proto.Each(plan.GetMoves(), proto.MoveOf)))
+			return model.ReassignmentOf(proto.Each(plan.GetMoves(), proto.MoveOf)).Write(cmd.OutOrStdout())
 		}
 		return output.print(cmd, plan, func(page *show.Page) { page.Plan(plan, request) })
 	}
@@ -74,11 +74,7 @@ func goalNames(list []model.Goal) []string {
 	return proto.Each(list, func(goal model.Goal) string { return string(goal) })
 }
 
-func localPlan(cmd *cobra.Command, source *sourceFlags, asked *v1.CreatePlanRequest) (*v1.Plan, error) {
-	request, err := api.PlanRequest(asked)
-	if err != nil {
-		return nil, err
-	}
+func localPlan(cmd *cobra.Command, source *sourceFlags, request balancer.PlanRequest) (*v1.Plan, error) {
 	cluster, settings, err := source.read(cmd)
 	if err != nil {
 		return nil, err
