@@ -50,7 +50,14 @@ func (s *step) admit() {
 		}
 	}
 	s.waiting = slices.DeleteFunc(s.waiting, func(t *task) bool { return t.Phase != Waiting })
-	s.copyless = !slices.ContainsFunc(s.active, func(t *task) bool { return t.throttled() && !t.held() })
+	if s.copyless++; s.copying() {
+		s.copyless = 0
+	}
+}
+
+// copying reports whether a copy is in flight that can be expected to end.
+func (s *step) copying() bool {
+	return slices.ContainsFunc(s.active, func(t *task) bool { return t.throttled() && !t.held() })
 }
 
 // senderWeights gives what each broker has left to send, as a share of the most that any has.
@@ -113,8 +120,9 @@ func (s *step) offer(t *task, round float64, weights map[model.BrokerID]float64)
 		t.wait = Wait{Cause(v.Refusal), v.Broker}
 		return false
 	}
-	if !s.shiftLoad(p, m) {
-		t.wait = Wait{Busiest, m.To[0]}
+	t.standIn = s.standIn(p, m)
+	if first := firstWhileMoving(p, m, t.standIn); !s.shiftLoad(p, m, first) {
+		t.wait = Wait{Busiest, first}
 		return false
 	}
 	s.disks().Begin(&placed)

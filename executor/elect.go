@@ -25,7 +25,7 @@ func (s *step) offerElection(t *task, p *model.Partition) {
 		t.wait = Wait{TooLate, model.NoBroker}
 	case !s.mayElect(p, first):
 		t.wait = Wait{NoSlot, first}
-	case !s.shiftLoad(p, &t.Move):
+	case !s.shiftLoad(p, &t.Move, first):
 		t.wait = Wait{Busiest, first}
 	default:
 		s.enter(t, Electing, "")

@@ -26,6 +26,11 @@ func optionalLead(p *model.Partition, m *model.Move) bool {
 	return p.Leader() != m.To[0] && forBalance(m) && m.Reason != model.GoalDemotion
 }
 
+// stays reports whether a broker holds a replica both before and after the move.
+func stays(m *model.Move, id model.BrokerID) bool {
+	return slices.Contains(m.From, id) && slices.Contains(m.To, id)
+}
+
 func sameSet(a, b []model.BrokerID) bool {
 	return len(a) == len(b) && !slices.ContainsFunc(a, func(id model.BrokerID) bool { return !slices.Contains(b, id) })
 }

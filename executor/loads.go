@@ -2,10 +2,14 @@ package executor
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"evenkeel/model"
 )
+
+// idleShare is the use of a capacity below which a passing rise does no harm.
+const idleShare = 0.1
 
 // leading holds the dimensions in which a leader carries more than a follower.
 var leading = []model.Dimension{model.CPU, model.NetworkOut}
@@ -16,27 +20,71 @@ type loads struct {
 	ceiling model.Load // as a share of a broker's capacity, where that is known
 }
 
-// shiftLoad counts a change of leader, unless it would make the new one busier than any broker was when the run
-// began. A plan may give a broker leaders in place of replicas that it loses, and copying those away can take hours.
-func (s *step) shiftLoad(p *model.Partition, m *model.Move) bool {
-	to := m.To[0]
-	if s.copyless || !optionalLead(p, m) || !slices.Contains(m.From, to) {
-		return true
+// standIn picks the staying replica that can best afford to lead while a move replaces the leader with a new replica.
+// For any other move it is NoBroker.
+func (s *step) standIn(p *model.Partition, m *model.Move) model.BrokerID {
+	if stays(m, m.To[0]) || stays(m, p.Leader()) {
+		return model.NoBroker
 	}
-	if s.loads == nil {
-		s.loads = s.presentLoads()
-	}
-	gain := leaderGain(p)
-	for _, d := range leading {
-		if gain[d] > 0 && !slices.Contains(s.c.Unknown, d) && share(s.c.Broker(to), d, s.loads.of[to][d]+gain[d]) > s.loads.ceiling[d] {
-			return false
+	best, least := model.NoBroker, math.Inf(1)
+	for _, id := range m.To {
+		if !stays(m, id) || !s.inSync(p, id) || s.c.Broker(id).Demoted {
+			continue
+		}
+		if strain := s.strainIfLeading(p, id, leading); strain < least {
+			best, least = id, strain
 		}
 	}
-	s.loads.of[to].Add(gain)
+	return best
+}
+
+// shiftLoad counts a change of leader, unless it would make the new one busier than any broker was when the run
+// began. A plan may give a broker leaders in place of replicas that it loses, and copying those away can take hours.
+func (s *step) shiftLoad(p *model.Partition, m *model.Move, to model.BrokerID) bool {
+	if to == p.Leader() || !stays(m, to) {
+		return true
+	}
+	if optionalLead(p, m) && s.strainIfLeading(p, to, s.worthWaitingFor(m, to)) > 1 {
+		return false
+	}
+	s.presentLoads().of[to].Add(leaderGain(p))
 	return true
 }
 
+// worthWaitingFor lists the dimensions in which a move waits for room on the broker that it makes the leader.
+// Room comes only from copies that end. With none in flight, one copy gets its stand-in regardless; if that starts
+// nothing either, no change of leader waits any longer.
+func (s *step) worthWaitingFor(m *model.Move, leader model.BrokerID) []model.Dimension {
+	standsIn := leader != m.To[0]
+	if s.copyless > 1 && !standsIn || s.copyless > 0 && standsIn && !s.copying() {
+		return nil
+	}
+	if !standsIn {
+		return leading
+	}
+	// A stand-in leads only for a while, which is not worth a wait unless brokers are known to be busy.
+	capacity := s.c.Broker(leader).Capacity.Load()
+	return slices.DeleteFunc(slices.Clone(leading), func(d model.Dimension) bool {
+		return capacity[d] == 0 || s.presentLoads().ceiling[d] < idleShare
+	})
+}
+
+// strainIfLeading is how near to the ceiling a broker would come as the partition's leader. At one it is there.
+func (s *step) strainIfLeading(p *model.Partition, id model.BrokerID, dimensions []model.Dimension) (strain float64) {
+	gain := leaderGain(p)
+	for _, d := range dimensions {
+		if gain[d] > 0 && !slices.Contains(s.c.Unknown, d) {
+			loads := s.presentLoads()
+			strain = max(strain, share(s.c.Broker(id), d, loads.of[id][d]+gain[d])/loads.ceiling[d])
+		}
+	}
+	return strain
+}
+
 func (s *step) presentLoads() *loads {
+	if s.loads != nil {
+		return s.loads
+	}
 	l := &loads{of: make(map[model.BrokerID]*model.Load, len(s.c.Brokers))}
 	for i := range s.c.Brokers {
 		l.of[s.c.Brokers[i].ID] = new(s.c.Brokers[i].Base.Load())
@@ -61,10 +109,14 @@ func (s *step) presentLoads() *loads {
 		l.ceiling[d] = s.busiest[d] * total // traffic rises and falls while a run lasts
 	}
 	for _, t := range s.active { // they will hand over their leaders without asking
-		if _, p := s.c.Partition(t.Move.PartitionKey); p != nil && p.Leader() != t.Move.To[0] && l.of[t.Move.To[0]] != nil {
-			l.of[t.Move.To[0]].Add(leaderGain(p))
+		_, p := s.c.Partition(t.Move.PartitionKey)
+		for _, id := range []model.BrokerID{t.Move.To[0], t.standIn} {
+			if p != nil && p.Leader() != id && l.of[id] != nil {
+				l.of[id].Add(leaderGain(p))
+			}
 		}
 	}
+	s.loads = l
 	return l
 }
 

@@ -100,6 +100,7 @@ func (s *story) do(words []string) {
 	case "brokers":
 		for _, id := range brokerIDs(words[1]) {
 			s.addBroker(id, must(strconv.Atoi(option("dirs", "1"))), bytes("disk"))
+			s.broker(id).Capacity.BytesOutPerSec = bytes("link")
 		}
 		s.waitsForStayers, s.cordons = option("kafka", "") == "3.9", option("kafka", "") != "3.9"
 	case "partition":
@@ -127,6 +128,8 @@ func (s *story) do(words []string) {
 		broker().Down, broker().Dead = false, false
 	case "remove", "restore":
 		broker().Removing = words[0] == "remove"
+	case "demote":
+		broker().Demoted = true
 	case "mute":
 		s.muted = brokerIDs(words[1])
 	case "unmute":

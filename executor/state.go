@@ -33,7 +33,7 @@ type state struct {
 	copiedAt  map[model.BrokerID]time.Time // when each broker last took part in a move
 	ailing    map[model.BrokerID]bool      // in distress that our moves have not caused
 	busiest   model.Load                   // the busiest broker's part of the cluster's load, as first seen in the run
-	copyless  bool                         // the latest admission left no copy in flight, so that none is worth waiting for
+	copyless  int                          // how many admissions in a row have left no copy in flight
 	blocked   time.Time                    // since when no move has been able to start or go on
 	finishing time.Time                    // since when only clean-up has been left
 	leftovers []model.Setting              // borrowed, and no longer needed
@@ -44,9 +44,10 @@ type state struct {
 // task is a Task with what need not survive a restart. All its timers start afresh after one.
 type task struct {
 	Task
-	adding []model.BrokerID
-	sender model.BrokerID // as last seen
-	wait   Wait           // why it has not started, or why it is held
+	adding  []model.BrokerID
+	sender  model.BrokerID // as last seen
+	standIn model.BrokerID // it is to lead while the move runs, if neither the old leader nor the planned one can
+	wait    Wait           // why it has not started, or why it is held
 
 	since       time.Time // in this phase
 	sent        time.Time // the latest request
@@ -63,7 +64,7 @@ type task struct {
 }
 
 func newTask(stored Task) *task {
-	t := &task{Task: stored, adding: stored.Move.Adding()}
+	t := &task{Task: stored, adding: stored.Move.Adding(), standIn: model.NoBroker}
 	if len(stored.Move.From) > 0 {
 		t.sender = stored.Move.From[0]
 	}
@@ -88,7 +89,7 @@ func (s *state) head() Head {
 func (s *state) begin(run Run, tasks []Task) {
 	inFlight := s.inFlight()
 	s.run, s.tasks, s.waiting, s.active, s.unsaved = run, nil, nil, nil, map[*task]bool{}
-	s.busiest, s.copyless = model.Load{}, false
+	s.busiest, s.copyless = model.Load{}, 0
 	s.blocked, s.finishing, s.speed = time.Time{}, time.Time{}, speedometer{}
 	for _, stored := range tasks {
 		t := newTask(stored)

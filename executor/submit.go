@@ -43,7 +43,8 @@ func (s *step) submit(t *task) {
 		return
 	}
 	if t.Phase == Throttling {
-		t.Order, t.gap = stayerFirst(p, &t.Move), gapWatch{}
+		first := firstWhileMoving(p, &t.Move, t.standIn)
+		t.Order, t.gap = slices.Concat([]model.BrokerID{first}, model.Without(t.Move.To, []model.BrokerID{first})), gapWatch{}
 		s.enter(t, Submitted, "")
 	} else {
 		t.Resent, s.unsaved[t] = true, true
@@ -59,15 +60,12 @@ func (s *step) submit(t *task) {
 	s.sending(t)
 }
 
-// stayerFirst orders the target so that Kafka, which prefers the first replica from the moment of submission,
-// hands the lead to none that is new.
-func stayerFirst(p *model.Partition, m *model.Move) []model.BrokerID {
-	stayers := slices.DeleteFunc(slices.Concat(m.To[:1], []model.BrokerID{p.Leader()}, m.To[1:]), func(id model.BrokerID) bool {
-		return !slices.Contains(m.To, id) || !slices.Contains(m.From, id)
-	})
+// firstWhileMoving picks the replica to submit first. Kafka prefers it from the moment of submission, and by default
+// hands it the lead within five minutes, so it is one that stays, and if possible one that is in sync.
+func firstWhileMoving(p *model.Partition, m *model.Move, standIn model.BrokerID) model.BrokerID {
+	stayers := slices.DeleteFunc(slices.Concat([]model.BrokerID{m.To[0], p.Leader(), standIn}, m.To), func(id model.BrokerID) bool { return !stays(m, id) })
 	if len(stayers) == 0 {
-		return m.To
+		return m.To[0]
 	}
-	first := stayers[max(0, slices.IndexFunc(stayers, p.InSync))]
-	return slices.Concat([]model.BrokerID{first}, model.Without(m.To, []model.BrokerID{first}))
+	return stayers[max(0, slices.IndexFunc(stayers, p.InSync))]
 }
