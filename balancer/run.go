@@ -70,7 +70,7 @@ func (b *Balancer) advance(ctx context.Context) error {
 		}
 	}
 	gate := b.state.Gate(x, run)
-	_, err := b.executor.Step(ctx, x.Now, x.Cluster, gate)
+	err := b.executor.Step(ctx, x.Now, x.Cluster, gate)
 	if run == nil {
 		return err
 	}

@@ -99,7 +99,7 @@ func (s *step) offer(t *task, round float64, weights map[model.BrokerID]float64)
 		}
 	}
 	if t.wait = s.obstacle(t, p); s.isFinal(t.wait) {
-		s.end(t, Skipped, t.wait.String())
+		s.enter(t, Skipped, t.wait.String())
 	}
 	if t.wait.Cause != "" || t.Phase != Waiting {
 		return false

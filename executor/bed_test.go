@@ -55,7 +55,7 @@ func (r *rig) pass(marks ...func(*model.Cluster)) {
 			mark(c)
 		}
 		r.cluster = c
-		if _, err := r.Step(r.t.Context(), r.bed.Now(), c, executor.Gate{}); err != nil {
+		if err := r.Step(r.t.Context(), r.bed.Now(), c, executor.Gate{}); err != nil {
 			r.t.Log(err)
 		}
 	}

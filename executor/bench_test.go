@@ -77,12 +77,14 @@ func BenchmarkStart(b *testing.B) {
 
 func BenchmarkStep(b *testing.B) {
 	e, c, _ := startLargeRun(b)
-	now, ended := time.Now(), 0
+	now := time.Now()
 	for b.Loop() {
 		now = now.Add(time.Second)
-		ended += len(must(e.Step(b.Context(), now, c, executor.Gate{})))
+		if err := e.Step(b.Context(), now, c, executor.Gate{}); err != nil {
+			b.Fatal(err)
+		}
 	}
-	b.ReportMetric(float64(ended)/float64(b.N), "moves/op")
+	b.ReportMetric(float64(e.Progress(c).Done)/float64(b.N), "moves/op")
 }
 
 func BenchmarkProgress(b *testing.B) {

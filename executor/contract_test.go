@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -57,6 +58,7 @@ func testOn(t *testing.T, bed testbed.Cluster) {
 		})
 	}
 	run("a cancel restores the order", testCancel)
+	run("a rate for all brokers caps an adapting one", testSharedRate)
 	run("a new replica lands in its dir and leads", testDirs)
 	run("an empty removed broker is cordoned", testCordon)
 	run("a tiered move copies what was predicted", testTiered)
@@ -88,6 +90,29 @@ func testCancel(t *testing.T, r *rig) {
 	}
 	r.set(model.SettingChange{Setting: receivers, Op: model.OpDelete})
 	r.pass()
+}
+
+func testSharedRate(t *testing.T, r *rig) {
+	client := must(testbed.Connect(r.bed))
+	defer client.Close()
+	setting := model.Setting{Name: model.ReceiveRate, Broker: 4}
+	setForAll := func(op kadm.IncrementalOp, value string) {
+		must(kadm.NewClient(client).AlterBrokerConfigs(t.Context(), []kadm.AlterConfig{{Op: op, Name: string(setting.Name), Value: &value}}))
+		r.until("the rate reads back", time.Minute, func() bool {
+			return must(r.admin.ReadSettings(t.Context(), []model.Setting{setting}))[setting].Shared == value
+		})
+	}
+	setForAll(kadm.SetConfig, "2500000")
+	defer setForAll(kadm.DeleteConfig, "")
+	_ = r.SetRate(0)
+	defer func() { _ = r.SetRate(8e6) }()
+	r.start(r.move("plain/1", ids{1, 2, 4}))
+	r.until("the move shows", time.Minute, func() bool { return r.partition("plain/1").Moving() })
+	if got := must(strconv.ParseFloat(r.settings()[setting].Value, 64)) - r.partition("plain/1").BytesInPerSec; got < 2e6 || got > 3e6 {
+		t.Errorf("the copy may take %.0f bytes per second", got)
+	}
+	_ = r.Cancel("the test cancelled it")
+	r.until("the run has ended", time.Minute, func() bool { return !r.Running() })
 }
 
 func testDirs(t *testing.T, r *rig) {

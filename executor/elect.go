@@ -46,7 +46,7 @@ func (s *step) followElecting(t *task, p *model.Partition, overdue bool) {
 	case ordered && p.Leader() == first:
 		// A request that is still on its way could undo the order, or a later move.
 		if !t.Resent || s.now.Sub(t.since) >= throttle.Linger {
-			s.end(t, Done, "")
+			s.enter(t, Done, "")
 		}
 	case !ordered && !slices.Equal(p.Replicas, t.Order) && !slices.Equal(p.Replicas, m.From):
 		s.endUnelected(t, "someone else reordered the replicas")
@@ -83,9 +83,9 @@ func (s *step) elect(t *task, p *model.Partition) {
 // endUnelected ends a move without its planned leader. One that has put its replicas in place still counts as done.
 func (s *step) endUnelected(t *task, problem string) {
 	if copies(&t.Move) {
-		s.end(t, Done, problem)
+		s.enter(t, Done, problem)
 	} else {
-		s.end(t, Skipped, problem)
+		s.enter(t, Skipped, problem)
 	}
 }
 

@@ -143,9 +143,8 @@ func CheckRate(rate float64) error {
 }
 
 // Step does what is due, given the cluster as it is now. Call it about once a second during a run, and on every pass
-// otherwise, since it also cleans up and cordons. It returns the moves that have ended in this step. An error
-// is only to be shown: the next step tries again.
-func (e *Executor) Step(ctx context.Context, now time.Time, c *model.Cluster, gate Gate) ([]Task, error) {
+// otherwise, since it also cleans up and cordons. An error is only to be shown: the next step tries again.
+func (e *Executor) Step(ctx context.Context, now time.Time, c *model.Cluster, gate Gate) error {
 	s := e.decide(now, c, gate)
 	var readings throttle.Readings
 	var readErr error
@@ -155,9 +154,9 @@ func (e *Executor) Step(ctx context.Context, now time.Time, c *model.Cluster, ga
 	s.act(readings)
 	err := e.save()
 	if e.unsent = err != nil; e.unsent {
-		return s.ended, err
+		return err
 	}
-	return s.ended, cmp.Or(e.send(ctx, s), readErr)
+	return cmp.Or(e.send(ctx, s), readErr)
 }
 
 // send makes a step's changes, each kind only for the partitions where the kind before went through.

@@ -69,11 +69,11 @@ func (s *step) follow(t *task) {
 	switch lasting := lasted(&t.unexplained, !expected, s.now, settle); {
 	case !expected && !lasting:
 	case at == gone:
-		s.end(t, Skipped, "the topic was deleted")
+		s.enter(t, Skipped, "the topic was deleted")
 	case !expected && at == unmoved && t.Phase == Copying:
 		s.enter(t, Undoing, "someone else cancelled it")
 	case !expected:
-		s.end(t, Skipped, "someone else changed the partition")
+		s.enter(t, Skipped, "someone else changed the partition")
 	case t.Phase == Electing:
 		s.followElecting(t, p, overdue)
 	case t.Phase == Undoing:

@@ -27,6 +27,7 @@ type kafka struct {
 	brokers  []model.Broker
 	logs     []*partition
 	settings map[model.Setting]string
+	shared   map[model.SettingName]string // the rates that are set for all brokers
 
 	waitsForStayers bool // as Kafka 3.9 does before it ends a move
 	cordons         bool
@@ -134,7 +135,7 @@ func (k *kafka) listed(name model.SettingName, p *partition, id model.BrokerID) 
 }
 
 func (k *kafka) rate(lane throttle.Lane) float64 {
-	if rate, err := strconv.ParseFloat(k.settings[lane.Setting()], 64); err == nil {
+	if rate, err := strconv.ParseFloat(cmp.Or(k.settings[lane.Setting()], k.shared[lane.Name]), 64); err == nil {
 		return rate
 	}
 	return math.Inf(1)
@@ -253,6 +254,9 @@ func (k *kafka) hasTopic(name string) bool {
 
 func (k *kafka) read(from map[model.Setting]string, s model.Setting) model.SettingValue {
 	value, own := from[s]
+	if shared := k.shared[s.Name]; !own && shared != "" {
+		return model.SettingValue{Listed: true, Shared: shared}
+	}
 	return model.SettingValue{Listed: own || k.hasTopic(s.Topic) || s.Name == model.CordonedDirs && k.cordons, Own: own, Value: value}
 }
 

@@ -36,7 +36,8 @@ type Progress struct {
 
 	Pinned float64 // the rate of every throttle; zero where they adapt
 	Rates  []Rate  // the throttles in force
-	// Alerts are for what needs an operator: held moves, deleted throttles, settings that could not be restored yet.
+	// Alerts are for what needs an operator: held moves, rates that slow a repair, deleted throttles, settings
+	// that could not be restored yet.
 	Alerts []string
 }
 
@@ -96,7 +97,7 @@ func (s *state) Progress(c *model.Cluster) Progress {
 		p.Rates = append(p.Rates, Rate{lane, rate})
 	}
 	slices.SortFunc(p.Rates, func(a, b Rate) int { return a.Setting().Compare(b.Setting()) })
-	p.Alerts = append(p.Alerts, s.settingAlerts(c)...)
+	p.Alerts = slices.Concat(p.Alerts, s.capAlerts(), s.settingAlerts(c))
 	return p
 }
 
@@ -140,6 +141,18 @@ func (t *task) left(planned float64) float64 {
 		}
 	}
 	return min(left, planned)
+}
+
+// capAlerts points out a rate, perhaps a forgotten one, that slows a move which is needed or was asked for.
+func (s *state) capAlerts() []string {
+	for _, t := range s.active {
+		for _, d := range t.demands {
+			if !forBalance(&t.Move) && s.governor.Capped(d.lane) {
+				return []string{fmt.Sprintf("copying is held to a throttle rate that broker %d had before the run; `evenkeel throttle RATE` overrides it", d.lane.Broker)}
+			}
+		}
+	}
+	return nil
 }
 
 func (s *state) settingAlerts(c *model.Cluster) (alerts []string) {

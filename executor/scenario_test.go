@@ -114,6 +114,8 @@ func (s *story) do(words []string) {
 		s.deleteTopic(words[1])
 	case "set":
 		s.set(settingOf(words[1], words[2]), strings.Join(words[3:], ""))
+	case "set-for-all":
+		s.shared = map[model.SettingName]string{settingNames[words[1]]: words[2]}
 	case "wipe-lists":
 		s.wipeLists()
 	case "by-hand":

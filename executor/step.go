@@ -36,7 +36,6 @@ type step struct {
 	dirs      []model.DirChange
 	retargets []model.Retarget
 	elections []model.PartitionKey
-	ended     []Task
 }
 
 // decide follows the moves in flight, fills the free slots, and works out the settings that all this needs.
@@ -98,6 +97,7 @@ func answers(b *model.Broker) bool { return b != nil && b.Up() && !b.Unreachable
 
 // act corrects the settings, and submits the moves whose throttle is in force.
 func (s *step) act(readings throttle.Readings) {
+	s.steer(readings)
 	var lost []model.Setting
 	s.settings, lost = s.ledger.Reconcile(s.now, s.wants, readings)
 	for _, setting := range lost {
@@ -135,11 +135,6 @@ func (s *step) sweep() {
 	}
 }
 
-func (s *step) end(t *task, phase Phase, reason string) {
-	s.enter(t, phase, reason)
-	s.ended = append(s.ended, t.Task)
-}
-
 // giveUpIfBlocked skips the waiting moves once nothing has been able to happen for long.
 func (s *step) giveUpIfBlocked() {
 	working := slices.ContainsFunc(s.active, func(t *task) bool { return !t.held() && s.receiversUp(t) })
@@ -147,7 +142,7 @@ func (s *step) giveUpIfBlocked() {
 		return
 	}
 	for _, t := range s.waiting {
-		s.end(t, Skipped, t.wait.String())
+		s.enter(t, Skipped, t.wait.String())
 	}
 	s.waiting = nil
 }

@@ -11,7 +11,7 @@ func (s *step) followThrottling(t *task, p *model.Partition, overdue bool) {
 	case s.gate.Hold || wait.Cause != "":
 		s.enter(t, Waiting, "")
 	case overdue:
-		s.end(t, Skipped, "its throttle could not be set")
+		s.enter(t, Skipped, "its throttle could not be set")
 	}
 }
 
@@ -38,7 +38,7 @@ func (s *step) submit(t *task) {
 			continue
 		}
 		if err := s.ledger.Refusal(setting); err != nil && t.Phase == Throttling {
-			s.end(t, Skipped, "its throttle could not be set: "+err.Error())
+			s.enter(t, Skipped, "its throttle could not be set: "+err.Error())
 		}
 		return
 	}

@@ -35,7 +35,7 @@ func (s *step) followUndoing(t *task, topic *model.Topic, p *model.Partition, at
 		t.Again, t.Tries, t.reordering = false, t.Tries+1, false
 		s.enter(t, Waiting, "")
 	default:
-		s.end(t, Cancelled, t.Reason)
+		s.enter(t, Cancelled, t.Reason)
 	}
 }
 

@@ -51,29 +51,41 @@ func (s *step) recovering(p *model.Partition, m *model.Move) bool {
 	})
 }
 
-// wanted collects the throttles of the moves in flight, and the cordons.
+// wanted collects the throttles of the moves in flight, and the cordons. It leaves the rates for steer to fill in.
 func (s *step) wanted() throttle.Wants {
-	wants, rates, supply := throttle.Wants{}, map[throttle.Lane]float64{}, s.supply()
+	wants := throttle.Wants{}
 	for _, t := range s.active {
 		topic, p := s.c.Partition(t.Move.PartitionKey)
 		if !t.throttled() || t.standing(topic, p) == gone {
 			continue
 		}
 		for setting, entries := range s.needs(t, p) {
-			lane := throttle.Lane{Broker: setting.Broker, Name: setting.Name}
-			if b := s.c.Broker(lane.Broker); setting.Topic != "" {
+			if setting.Topic != "" || s.c.Broker(setting.Broker) != nil {
 				wants[setting] = append(wants[setting], entries...)
-			} else if b != nil && wants[setting] == nil {
-				use := s.lane(lane)
-				rates[lane] = s.governor.Steer(s.now, b, lane, throttle.Use{Floor: use.floor, Copied: use.copied, Supply: supply[lane], Distressed: s.monitor.Showing(b.ID)})
-				wants[setting] = []string{strconv.FormatInt(int64(rates[lane]), 10)}
 			}
 		}
 	}
-	s.rates = rates
-	s.governor.Tidy(s.now)
 	s.wantCordons(wants)
 	return wants
+}
+
+// steer chooses each rate that is wanted, now that the readings show what the operator has set.
+func (s *step) steer(readings throttle.Readings) {
+	supply := s.supply()
+	s.rates = map[throttle.Lane]float64{}
+	for setting := range s.wants {
+		if setting.Topic != "" || setting.Name == model.CordonedDirs {
+			continue
+		}
+		lane := throttle.Lane{Broker: setting.Broker, Name: setting.Name}
+		use := s.lane(lane)
+		s.rates[lane] = s.governor.Steer(s.now, s.c.Broker(lane.Broker), lane, throttle.Use{
+			Floor: use.floor, Copied: use.copied, Supply: supply[lane],
+			Distressed: s.monitor.Showing(lane.Broker), Cap: s.ledger.OperatorsRate(lane, readings),
+		})
+		s.wants[setting] = []string{strconv.FormatInt(int64(s.rates[lane]), 10)}
+	}
+	s.governor.Tidy(s.now)
 }
 
 // supply shares out each sender's rate evenly among the copies that it sends, and adds that up by receiver.

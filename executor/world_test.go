@@ -122,7 +122,7 @@ func (w *world) pass(disturb func() (visible bool)) {
 	} else {
 		c = w.view()
 	}
-	w.survive(func() { _, _ = w.exec.Step(context.Background(), w.now, c, w.gate) })
+	w.survive(func() { _ = w.exec.Step(context.Background(), w.now, c, w.gate) })
 	w.checkDisks()
 	w.checkThrottles()
 }

@@ -65,6 +65,7 @@ type SettingValue struct {
 	Listed bool   // false where the topic does not exist, the broker lacks the feature, or a rate is unset
 	Own    bool   // set on this very topic or broker, rather than by a default or in a file
 	Value  string // empty unless Own
+	Shared string // the value that is set for all brokers, where that is the one in force
 }
 
 // SettingOp is a way to change a setting.

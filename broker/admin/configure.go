@@ -53,6 +53,9 @@ func valueOf(resource kmsg.DescribeConfigsResponseResource, name string) model.S
 		if config.Source == kmsg.ConfigSourceDynamicTopicConfig || config.Source == kmsg.ConfigSourceDynamicBrokerConfig {
 			return model.SettingValue{Listed: true, Own: true, Value: text(config.Value)}
 		}
+		if config.Source == kmsg.ConfigSourceDynamicDefaultBrokerConfig {
+			return model.SettingValue{Listed: true, Shared: text(config.Value)}
+		}
 		return model.SettingValue{Listed: true}
 	}
 	return model.SettingValue{}

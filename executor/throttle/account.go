@@ -14,6 +14,8 @@ type Claim struct {
 	// Before is the operator's own value, or nil if there is none. A list is not restored from it:
 	// our entries are taken out, which keeps what others have added since.
 	Before *string `json:"before,omitempty"`
+	// Shared is the value for all brokers, as last seen before ours hid it.
+	Shared string `json:"shared,omitempty"`
 	// Ours holds the values, or the list's entries, that we may have written.
 	Ours []string `json:"ours,omitempty"`
 	// Yielded is set once someone else has replaced our value with one of their own, which then stands.
@@ -35,6 +37,9 @@ type account struct {
 
 // reconcileValue handles a broker's setting.
 func (a *account) reconcileValue(now time.Time, want []string, got model.SettingValue) (changes []model.SettingChange, lost bool) {
+	if !got.Own {
+		a.Shared = got.Shared
+	}
 	ours := got.Own && slices.Contains(a.Ours, got.Value)
 	asBefore := got.Own == (a.Before != nil) && (!got.Own || got.Value == *a.Before)
 	restoring := len(a.withdrawn) > 0

@@ -70,6 +70,7 @@ type control struct {
 	limit   float64 // on the budget, learnt from distress
 	allowed float64 // the part of the budget that the rate has been raised to
 	rate    float64 // as last given to Kafka
+	capped  bool    // the operator's own rate holds the budget down
 	used    time.Time
 
 	reviewed time.Time
@@ -118,6 +119,9 @@ type Use struct {
 	// at full speed, so a receiver is held to about that much.
 	Supply     float64
 	Distressed bool
+	// Cap, if not nil, is the operator's own rate, which copying does not pass. The floor comes on top, since a move
+	// might otherwise never end.
+	Cap *float64
 }
 
 // Steer adapts a lane that is in use, and returns the rate for Kafka.
@@ -140,14 +144,24 @@ func (g *Governor) Steer(now time.Time, b *model.Broker, lane Lane, use Use) flo
 		c.budget = g.bound(b, lane, c.budget)
 		c.reviewed, c.vitals, c.copied, c.cut = now, b.Vitals, 0, use.Distressed
 	}
+	most := math.Inf(1)
+	if use.Cap != nil {
+		most = max(*use.Cap, minBudget)
+	}
+	c.budget, c.capped = min(c.budget, most), c.budget >= most
 	target := min(c.budget, cmp.Or(use.Supply, c.budget))
 	c.allowed = min(target, cmp.Or(c.allowed*(1+ramp), target))
 	// A broker with little to spare gets no more margin than budget.
-	rate := use.Floor + c.allowed + min(c.allowed, (floorMargin-1)*use.Floor)
+	rate := use.Floor + min(most, c.allowed+min(c.allowed, (floorMargin-1)*use.Floor))
 	if math.Abs(rate-c.rate) > min(slack*rate, c.allowed/2) {
 		c.rate = math.Round(rate)
 	}
 	return c.rate
+}
+
+// Capped reports whether the operator's own rate keeps a lane from going faster.
+func (g *Governor) Capped(lane Lane) bool {
+	return g.Pinned == 0 && g.lanes[lane] != nil && g.lanes[lane].capped
 }
 
 // adapt changes the budget of a lane that has been copying at that speed.

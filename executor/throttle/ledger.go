@@ -3,9 +3,11 @@
 package throttle
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -75,6 +77,20 @@ func (l *Ledger) Holds(s model.Setting) bool {
 // Owns reports whether a value or entry of the setting is ours.
 func (l *Ledger) Owns(s model.Setting, value string) bool {
 	return l.accounts[s] != nil && slices.Contains(l.accounts[s].Ours, value)
+}
+
+// OperatorsRate is the rate that a lane would have without us, or nil if it would have none.
+func (l *Ledger) OperatorsRate(lane Lane, readings Readings) *float64 {
+	got := readings[lane.Setting()]
+	value := cmp.Or(got.Value, got.Shared)
+	if a := l.accounts[lane.Setting()]; a != nil {
+		value = *cmp.Or(a.Before, &a.Shared)
+	}
+	rate, err := strconv.ParseFloat(value, 64)
+	if err != nil {
+		return nil
+	}
+	return &rate
 }
 
 // Reconcile returns the changes that bring what was read to what is wanted, and all else back to what the operator
