@@ -5,16 +5,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"evenkeel/internal/text"
 )
 
 func TestATicketCacheThatIsCutShortIsAnError(t *testing.T) {
 	const start = "\x05\x04\x00\x00\x00\x00\x00\x01\x00\x00\x00\x01\x00\x00\x00\x04REAL"
-	path := filepath.Join(t.TempDir(), "tickets")
+	t.Setenv("KRB5_CONFIG", save(t, []byte("[libdefaults]\ndefault_realm = REAL\n")))
 	for size := range len(start) {
-		if err := os.WriteFile(path, []byte(start[:size]), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := readTickets(path); size < 2 && err == nil {
+		if _, err := kerberosClient(nil, text.Properties{"ticketcache": save(t, []byte(start[:size]))}); err == nil {
 			t.Errorf("%d bytes pass for a ticket cache", size)
 		}
 	}

@@ -48,7 +48,7 @@ func settingsOf(t *testing.T, file string) text.Properties {
 }
 
 // greeter is a TLS server that answers each client with the name in its certificate.
-func greeter(t *testing.T, root, own testcert.Pair) (greet func(text.Properties) (string, error)) {
+func greeter(t *testing.T, root, own testcert.Pair) (greet func(dialFunc) (string, error)) {
 	listener := must(tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
 		Certificates: []tls.Certificate{own.TLS()}, ClientCAs: root.Pool(), ClientAuth: tls.RequireAndVerifyClientCert,
 	}))
@@ -61,8 +61,8 @@ func greeter(t *testing.T, root, own testcert.Pair) (greet func(text.Properties)
 			conn.Close()
 		}
 	}()
-	return func(settings text.Properties) (string, error) {
-		conn, err := tlsDialer(settings)(t.Context(), "tcp", listener.Addr().String())
+	return func(dial dialFunc) (string, error) {
+		conn, err := dial(t.Context(), "tcp", listener.Addr().String())
 		if err != nil {
 			return "", err
 		}
@@ -107,16 +107,37 @@ func TestEveryKindOfStoreGivesMutualTLS(t *testing.T) {
 		"librdkafka": fmt.Sprintf("ssl.ca.location=%s\nssl.certificate.location=%s\nssl.key.location=%s",
 			save(t, root.CertificatePEM()), save(t, own.CertificatePEM()), save(t, own.KeyPEM())),
 	} {
-		if got, err := greet(settingsOf(t, file)); got != "client" {
+		if got, err := greet(tlsDialer(settingsOf(t, file))); got != "client" {
 			t.Errorf("%s: greeted as %q: %v", name, got, err)
 		}
 	}
 
+	dial := tlsDialer(text.Properties{"ssl.truststore.location": jks, "ssl.keystore.location": jks, "ssl.keystore.password": secret})
+	if got, err := greet(dial); got != "client" {
+		t.Errorf("before renewal: greeted as %q: %v", got, err)
+	}
 	if err := os.WriteFile(jks, jksOf(t, root, root.Issue(t, "renewed")), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := greet(text.Properties{"ssl.truststore.location": jks, "ssl.keystore.location": jks, "ssl.keystore.password": secret}); got != "renewed" {
+	if got, err := greet(dial); got != "renewed" {
 		t.Errorf("after renewal: greeted as %q: %v", got, err)
+	}
+}
+
+func TestAKeyStoreServesAsTheTrustStore(t *testing.T) {
+	root := testcert.NewAuthority(t)
+	both := root.Issue(t, "both")
+	greet := greeter(t, root, both)
+	for name, store := range map[string][]byte{
+		"JKS":    jksOf(t, testcert.NewAuthority(t), both),
+		"PKCS12": must(pkcs12.Modern.Encode(both.Key, both.Certificate, nil, secret)),
+		"PEM":    append(both.KeyPEM(), both.CertificatePEM()...),
+	} {
+		path := save(t, store)
+		settings := text.Properties{"ssl.truststore.location": path, "ssl.truststore.password": secret, "ssl.keystore.location": path, "ssl.keystore.password": secret}
+		if got, err := greet(tlsDialer(settings)); got != "both" {
+			t.Errorf("%s: greeted as %q: %v", name, got, err)
+		}
 	}
 }
 
@@ -125,14 +146,14 @@ func TestWithoutTheHostNameCheckTheChainIsStillVerified(t *testing.T) {
 	jks := save(t, jksOf(t, root, root.Issue(t, "client")))
 	settings := text.Properties{"ssl.truststore.location": jks, "ssl.keystore.location": jks, "ssl.keystore.password": secret}
 	misnamed, stranger := greeter(t, root, root.IssueAt(t, net.IPv4(127, 0, 0, 2), pkix.Name{CommonName: "other"})), greeter(t, root, testcert.NewAuthority(t).Issue(t, "broker"))
-	if _, err := misnamed(settings); err == nil {
+	if _, err := misnamed(tlsDialer(settings)); err == nil {
 		t.Error("by default a certificate for another host is accepted")
 	}
 	settings["ssl.endpoint.identification.algorithm"] = ""
-	if _, err := misnamed(settings); err != nil {
+	if _, err := misnamed(tlsDialer(settings)); err != nil {
 		t.Errorf("with the check off: %v", err)
 	}
-	if _, err := stranger(settings); err == nil {
+	if _, err := stranger(tlsDialer(settings)); err == nil {
 		t.Error("with the check off, another authority's certificate is accepted")
 	}
 }

@@ -21,6 +21,11 @@ import (
 	"evenkeel/internal/text"
 )
 
+var (
+	errNoKey            = errors.New("it holds no private key")
+	errWrongKeyPassword = errors.New("the private key's password is wrong")
+)
+
 // contents is what a store holds, in DER.
 type contents struct {
 	certificates [][]byte
@@ -61,7 +66,7 @@ func ownCertificate(settings text.Properties) (*tls.Certificate, error) {
 		return nil, err
 	}
 	if store.key == nil {
-		return nil, errors.New("it holds no private key")
+		return nil, errNoKey
 	}
 	var chain []byte
 	for _, der := range store.certificates {
@@ -117,20 +122,33 @@ func openJKS(data []byte, password, keyPassword string, withKey bool) (store con
 	if err := jks.Load(bytes.NewReader(data), []byte(password)); err != nil && (password != "" || withKey) {
 		return store, errors.New("the password is wrong, or the JKS file is damaged")
 	}
+	if withKey {
+		return keyInJKS(jks, keyPassword)
+	}
 	for _, alias := range jks.Aliases() {
-		if trusted, err := jks.GetTrustedCertificateEntry(alias); err == nil && !withKey {
+		if trusted, err := jks.GetTrustedCertificateEntry(alias); err == nil {
 			store.certificates = append(store.certificates, trusted.Certificate.Content)
+		} else if chain, _ := jks.GetPrivateKeyEntryCertificateChain(alias); len(chain) > 0 { // Java trusts a key's own certificate too
+			store.certificates = append(store.certificates, chain[0].Content)
 		}
-		if withKey && store.key == nil && jks.IsPrivateKeyEntry(alias) {
-			entry, err := jks.GetPrivateKeyEntry(alias, []byte(keyPassword))
-			if err != nil {
-				return store, errWrongKeyPassword
-			}
-			store.key = entry.PrivateKey
-			for _, certificate := range entry.CertificateChain {
-				store.certificates = append(store.certificates, certificate.Content)
-			}
-		}
+	}
+	return store, nil
+}
+
+// keyInJKS gives the first key by alias, with its chain.
+func keyInJKS(jks keystore.KeyStore, password string) (store contents, err error) {
+	aliases := jks.Aliases()
+	first := slices.IndexFunc(aliases, jks.IsPrivateKeyEntry)
+	if first < 0 {
+		return store, errNoKey
+	}
+	entry, err := jks.GetPrivateKeyEntry(aliases[first], []byte(password))
+	if err != nil {
+		return store, errWrongKeyPassword
+	}
+	store.key = entry.PrivateKey
+	for _, certificate := range entry.CertificateChain {
+		store.certificates = append(store.certificates, certificate.Content)
 	}
 	return store, nil
 }
@@ -155,8 +173,6 @@ func openPKCS12(data []byte, password string, withKey bool) (store contents, err
 
 // pemBlock also matches PEM on one line, which is how a properties file holds it and encoding/pem refuses it.
 var pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z ]+)-----(.*?)-----END `)
-
-var errWrongKeyPassword = errors.New("the private key's password is wrong")
 
 func openPEM(data []byte, keyPassword string, withKey bool) (store contents, err error) {
 	for _, block := range pemBlock.FindAllSubmatch(data, -1) {

@@ -14,8 +14,10 @@ import (
 
 const dialTimeout = 4 * time.Second
 
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
 // tlsDialer opens the stores anew for each connection, so that renewed certificates need no restart.
-func tlsDialer(settings text.Properties) func(ctx context.Context, network, address string) (net.Conn, error) {
+func tlsDialer(settings text.Properties) dialFunc {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		config, err := tlsConfig(settings)
 		if err != nil {

@@ -80,8 +80,9 @@ func startSecuredKafka(t *testing.T, root testcert.Pair, rootFile, keysURL strin
 			"authorizer.class.name": authorizer, "super.users": superUsers,
 			"ssl.keystore.type": "PEM", "ssl.keystore.location": brokerFile, "ssl.truststore.type": "PEM", "ssl.truststore.location": rootFile,
 			"listener.name.mutual.ssl.client.auth":                                "required",
-			"listener.name.secure.sasl.enabled.mechanisms":                        "SCRAM-SHA-512,OAUTHBEARER,PLAIN",
+			"listener.name.secure.sasl.enabled.mechanisms":                        "SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER,PLAIN",
 			"listener.name.secure.plain.sasl.jaas.config":                         module + `plain.PlainLoginModule required user_robot="` + password + `";`,
+			"listener.name.secure.scram-sha-256.sasl.jaas.config":                 module + "scram.ScramLoginModule required;",
 			"listener.name.secure.scram-sha-512.sasl.jaas.config":                 module + "scram.ScramLoginModule required;",
 			"listener.name.secure.oauthbearer.sasl.jaas.config":                   module + "oauthbearer.OAuthBearerLoginModule required;",
 			"listener.name.secure.oauthbearer.sasl.server.callback.handler.class": module + "oauthbearer.OAuthBearerValidatorCallbackHandler",
@@ -103,7 +104,9 @@ func TestASecuredCluster(t *testing.T) {
 	client := must(testbed.Connect(cluster))
 	defer client.Close()
 	kafka := kadm.NewClient(client)
-	check(t, must(kafka.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "evenkeel", Mechanism: kadm.ScramSha512, Iterations: 4096, Password: password}})).Error())
+	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} { // a request may name a user only once
+		check(t, must(kafka.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "evenkeel", Mechanism: mechanism, Iterations: 4096, Password: password}})).Error())
+	}
 	acl := func(i int) *kadm.ACLBuilder {
 		return leastACLs[i].grant(kadm.NewACLs()).Allow("User:evenkeel").AllowHosts("*").Operations(leastACLs[i].operation).ResourcePatternType(kadm.ACLPatternLiteral)
 	}
@@ -147,9 +150,12 @@ func TestASecuredCluster(t *testing.T) {
 	awaitDoctor(scram, 0)
 
 	for name, flags := range map[string][]string{
-		"mutual TLS": reach("MUTUAL", "security.protocol=SSL\nssl.keystore.location="+clientFile),
-		"PLAIN":      reach("SECURE", sasl+"PLAIN"+login+"username=robot password="+password+";"),
-		"OAuth":      reach("SECURE", sasl+"OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url="+tokens.URL+"/token"+login+"clientId=robot clientSecret="+password+";"),
+		"mutual TLS":    reach("MUTUAL", "security.protocol=SSL\nssl.keystore.location="+clientFile),
+		"JKS":           reach("MUTUAL", "security.protocol=SSL\n"+keytoolStores(t, "JKS", root)),
+		"PKCS12":        reach("MUTUAL", "security.protocol=SSL\n"+keytoolStores(t, "PKCS12", root)),
+		"SCRAM-SHA-256": reach("SECURE", sasl+"SCRAM-SHA-256"+login+"username=evenkeel password="+password+";"),
+		"PLAIN":         reach("SECURE", sasl+"PLAIN"+login+"username=robot password="+password+";"),
+		"OAuth":         reach("SECURE", sasl+"OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url="+tokens.URL+"/token"+login+"clientId=robot clientSecret="+password+";"),
 	} {
 		if r := run("snapshot", flags); r.code != 0 || !json.Valid([]byte(r.stdout)) || !strings.Contains(r.stdout, `"orders"`) {
 			t.Errorf("%s gives %+v", name, r)
