@@ -96,6 +96,7 @@ func setVariables(root section, environ []string) error {
 	root.variables(prefix, keys)
 	for _, entry := range environ {
 		name, content, _ := strings.Cut(entry, "=")
+		content = strings.TrimSpace(content) // an env file that was saved on Windows leaves a carriage return
 		if !strings.HasPrefix(name, prefix) || content == "" {
 			continue
 		}

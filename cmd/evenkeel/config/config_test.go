@@ -112,7 +112,8 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		"clean": everything, "CRLF": windows, "BOM": "\ufeff" + everything, "UTF-16": wide, "document marks": "---\n" + everything + "...\n",
 		"trailing spaces": strings.ReplaceAll(everything, "\n", "  \n"), "blank lines": strings.ReplaceAll(everything, "\n", "\n\n"),
 		"through Helm": strings.ReplaceAll(everything, "racks: off", "racks: false"), "capitals": strings.ReplaceAll(everything, "propose", "Propose"),
-		"no last newline": strings.TrimSpace(everything),
+		"capitals in keys": strings.NewReplacer("goals:", "Goals:", "cpu:", "CPU:", "zone:", "ZONE:").Replace(everything),
+		"no last newline":  strings.TrimSpace(everything),
 	} {
 		c, problem := load(t, content, serveFlags())
 		if problem != "" {
@@ -158,6 +159,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"goals:\n  tolerance: [5%]\n":                  `c.yaml, line 2: goals.tolerance: one value is expected here`,
 		"dry-run: maybe\n":                             `c.yaml, line 1: dry-run: "maybe" is not a valid bool`,
 		"remove: 1\nremove: 2\n":                       `c.yaml, line 2: mapping key "remove" already defined`,
+		"remove: 1\nRemove: 2\n":                       `c.yaml, line 2: the key "remove" is given twice`,
 		"goals:\n\ttolerance: 5%\n":                    `c.yaml, line 2: `,
 		"remove: 1\n---\nremove: 2\n":                  `c.yaml, line 3: a second YAML document`,
 		"bootstrap.servers=a:9092\n":                   `c.yaml, line 1: keys are expected here`,
@@ -193,6 +195,20 @@ func TestFlagsGoBeforeVariablesAndThoseBeforeTheFile(t *testing.T) {
 	}
 	if p := c.Balancer.Policy; p.DeadAfter != 5*time.Minute || p.JoinWait != time.Hour || !slices.Equal(p.Remove, []model.BrokerID{2, 3}) || len(p.Windows) != 1 {
 		t.Errorf("the policy is %+v", p)
+	}
+}
+
+func TestVariablesAsPeopleSaveThem(t *testing.T) {
+	for _, end := range []string{"", " ", "\r"} {
+		flags := serveFlags()
+		c, problem := load(t, "moves: {throttle: 5MB/s}", flags, "EVENKEEL_MOVES_THROTTLE=Auto"+end, "EVENKEEL_MOVES_SLOTS=2"+end,
+			"EVENKEEL_REMOVE=[4, 5]"+end, "EVENKEEL_DATA_DIR=/data"+end, "EVENKEEL_WAITS_JOIN="+end)
+		if problem != "" {
+			t.Fatalf("with %q: %s", end, problem)
+		}
+		if b := c.Balancer; b.Executor != (executor.Options{Slots: 2}) || len(b.Policy.Remove) != 2 || flags.Lookup("data-dir").Value.String() != "/data" {
+			t.Errorf("with %q: %+v in %q", end, b, flags.Lookup("data-dir").Value)
+		}
 	}
 }
 

@@ -195,7 +195,7 @@ func parseLearn(text string) (time.Duration, error) {
 }
 
 func parseThrottle(text string) (float64, error) {
-	if text == "auto" {
+	if strings.EqualFold(text, "auto") {
 		return 0, nil
 	}
 	rate, err := positive(units.ParseRate)(text)

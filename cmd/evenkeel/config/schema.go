@@ -13,22 +13,26 @@ type setter func(value) error
 
 func (s setter) set(v value) error { return s(v) }
 
-// section is a mapping with a closed set of keys.
+// section is a mapping with a closed set of keys, which may be written in any letter case.
 type section map[string]key
 
 func (s section) set(v value) error {
+	given := map[string]bool{}
 	return v.each(func(name, content value) error {
 		text, err := name.text()
-		switch k := s[text]; {
+		lower := strings.ToLower(text)
+		switch {
 		case err != nil:
 			return err
-		case k == nil:
-			return name.errorf("there is no key %q; the nearest is %q", text, s.nearest(text))
-		case content.empty():
-			return nil
-		default:
-			return k.set(content)
+		case s[lower] == nil:
+			return name.errorf("there is no key %q; the nearest is %q", text, s.nearest(lower))
+		case given[lower]:
+			return name.errorf("the key %q is given twice", lower)
 		}
+		if given[lower] = true; content.empty() {
+			return nil
+		}
+		return s[lower].set(content)
 	})
 }
 
