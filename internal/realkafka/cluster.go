@@ -9,16 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -86,7 +81,7 @@ func (c *Cluster) open(ctx context.Context) (err error) {
 // Start starts brokers, new ones or ones that have ended, and returns once every broker lists them.
 func (c *Cluster) Start(ctx context.Context, ids ...model.BrokerID) error {
 	for _, id := range ids {
-		if err := c.startBroker(id); err != nil {
+		if err := c.startNode(id); err != nil {
 			return fmt.Errorf("starting broker %d: %w", id, err)
 		}
 	}
@@ -110,7 +105,7 @@ func (c *Cluster) Start(ctx context.Context, ids ...model.BrokerID) error {
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-func (c *Cluster) startBroker(id model.BrokerID) error {
+func (c *Cluster) startNode(id model.BrokerID) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch n, known := c.nodes[id]; {
@@ -153,52 +148,6 @@ func (c *Cluster) node(id model.BrokerID) node {
 	return *cmp.Or(c.nodes[id], &node{})
 }
 
-// Stop shuts a broker down cleanly.
-func (c *Cluster) Stop(ctx context.Context, id model.BrokerID) error {
-	return c.signal(ctx, id, syscall.SIGTERM)
-}
-
-// Kill ends a broker at once.
-func (c *Cluster) Kill(id model.BrokerID) error {
-	return c.signal(context.Background(), id, syscall.SIGKILL)
-}
-
-// KillController ends the only controller at once, and keeps it away until restart is called.
-func (c *Cluster) KillController() (restart func() error, err error) {
-	return func() error { return c.startBroker(controllerID) }, c.Kill(controllerID)
-}
-
-func (c *Cluster) signal(ctx context.Context, id model.BrokerID, signal os.Signal) error {
-	p := c.node(id).process
-	if !p.running() {
-		return fmt.Errorf("broker %d is not running", id)
-	}
-	if err := p.cmd.Process.Signal(signal); err != nil {
-		return err
-	}
-	return p.wait(ctx)
-}
-
-// FailDisk puts a plain file in a log dir's place.
-func (c *Cluster) FailDisk(id model.BrokerID, dir string) error {
-	if !slices.Contains(c.LogDirs(id), dir) {
-		return fmt.Errorf("broker %d has no log dir %s", id, dir)
-	}
-	_, err := obstruct(dir)
-	return err
-}
-
-// BreakRemoteStore puts a plain file in the remote store's place.
-func (c *Cluster) BreakRemoteStore() (mend func() error, err error) { return obstruct(c.remoteDir()) }
-
-func obstruct(dir string) (undo func() error, err error) {
-	aside := dir + ".aside"
-	if err := os.Rename(dir, aside); err != nil {
-		return nil, err
-	}
-	return func() error { return cmp.Or(os.Remove(dir), os.Rename(aside, dir)) }, os.WriteFile(dir, nil, 0o644)
-}
-
 // Running lists the brokers whose processes are running.
 func (c *Cluster) Running() []model.BrokerID {
 	c.mu.Lock()
@@ -229,34 +178,6 @@ func (c *Cluster) ClientOptions() []kgo.Opt { return []kgo.Opt{kgo.SeedBrokers(c
 
 // LogFile is the path of a broker's warnings and errors since it last started.
 func (c *Cluster) LogFile(id model.BrokerID) string { return filepath.Join(c.nodeDir(id), logName) }
-
-// serveMetrics puts all exporters behind one address, since no URL template could name their ports.
-func (c *Cluster) serveMetrics() error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	mux := http.NewServeMux()
-	mux.Handle("GET /{id}/metrics", &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			id, _ := strconv.Atoi(r.In.PathValue("id")) // no node has an address under a bad id
-			r.Out.URL = &url.URL{Scheme: "http", Host: c.node(model.BrokerID(id)).metricsPort.Addr, Path: "/metrics"}
-		},
-		Transport: &http.Transport{DisableKeepAlives: true},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			http.Error(w, err.Error(), http.StatusBadGateway)
-		},
-	})
-	c.proxy.Addr, c.proxy.Handler = listener.Addr().String(), mux
-	go c.proxy.Serve(listener) //nolint:errcheck // it ends at Close
-	return nil
-}
-
-// MetricsTemplate is the URL of every broker's metrics, with {id} for the broker.
-func (c *Cluster) MetricsTemplate() string { return "http://" + c.proxy.Addr + "/{id}/metrics" }
-
-// HTTPClient reaches the metrics.
-func (c *Cluster) HTTPClient() *http.Client { return http.DefaultClient }
 
 // Now is the wall clock.
 func (c *Cluster) Now() time.Time { return time.Now() }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -105,7 +106,8 @@ func loadReferences(path string) ([]reference, error) {
 		}
 	}
 	var cases []reference
-	return cases, json.Unmarshal(data, &cases)
+	err := json.Unmarshal(data, &cases)
+	return cases, err
 }
 
 // measure plans one case, then plans again on the outcome, and names the targets that were missed.
@@ -174,7 +176,9 @@ func (p command) plan(s *model.Cluster) (*model.Reassignment, time.Duration, err
 	start := time.Now()
 	out, err := cmd.Output()
 	took := time.Since(start)
-	if err != nil {
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return nil, 0, fmt.Errorf("%w: %s", err, bytes.TrimSpace(failed.Stderr))
+	} else if err != nil {
 		return nil, 0, err
 	}
 	var plan model.Reassignment

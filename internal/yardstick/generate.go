@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -22,7 +23,7 @@ type generator struct {
 
 func generate(sc scenario, seed uint64) *model.Cluster {
 	g := generator{sc, rand.New(rand.NewPCG(seed, uint64(sc.partitions)))}
-	s := &model.Cluster{Version: 1}
+	s := &model.Cluster{Version: model.SnapshotVersion}
 	for i := range sc.brokers {
 		fromEnd := sc.brokers - i
 		s.Brokers = append(s.Brokers, model.Broker{
@@ -153,11 +154,7 @@ func (g generator) pileUpLeaders(s *model.Cluster) {
 
 // sizeBrokers picks capacities that give the brokers that stay a typical mean utilization.
 func (g generator) sizeBrokers(s *model.Cluster) {
-	diskUse := g.diskUse
-	if diskUse == 0 {
-		diskUse = 0.55
-	}
-	total := totalLoad(s)
+	diskUse, total := cmp.Or(g.diskUse, 0.55), totalLoad(s)
 	units := float64(g.brokers - g.dead - g.removing + g.bigBrokers)
 	for i := range s.Brokers {
 		share := 1 / units

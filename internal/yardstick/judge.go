@@ -82,15 +82,11 @@ func bands(s *model.Cluster) map[model.BrokerID]band {
 
 func judge(s *model.Cluster, plan *model.Reassignment) *verdict {
 	v := &verdict{OutOfBand: map[string]int{}, Worst: map[string]float64{}}
-	type key struct {
-		topic     string
-		partition int32
-	}
-	targets := map[key][]model.BrokerID{}
+	targets := map[model.PartitionKey][]model.BrokerID{}
 	for _, p := range plan.Partitions {
-		k := key{p.Topic, p.Partition}
+		k := model.PartitionKey{Topic: p.Topic, Partition: p.Partition}
 		if _, seen := targets[k]; seen {
-			v.fault("%s/%d is listed twice", k.topic, k.partition)
+			v.fault("%s is listed twice", k)
 		}
 		targets[k] = p.Replicas
 	}
@@ -105,8 +101,8 @@ func judge(s *model.Cluster, plan *model.Reassignment) *verdict {
 	for _, t := range s.Topics {
 		perBroker, topicReplicas := map[model.BrokerID]int{}, 0
 		for _, p := range t.Partitions {
-			target, listed := targets[key{t.Name, p.ID}]
-			delete(targets, key{t.Name, p.ID})
+			target, listed := targets[t.Key(&p)]
+			delete(targets, t.Key(&p))
 			if !listed {
 				target = p.Replicas
 			}
@@ -141,11 +137,17 @@ func judge(s *model.Cluster, plan *model.Reassignment) *verdict {
 		}
 	}
 	for k := range targets {
-		v.fault("%s/%d does not exist", k.topic, k.partition)
+		v.fault("%s does not exist", k)
 	}
 
+	v.checkLoads(s, loads)
+	return v
+}
+
+// checkLoads holds what the staying brokers are left with against their capacities and bands.
+func (v *verdict) checkLoads(s *model.Cluster, loads map[model.BrokerID]*load) {
 	for id, r := range bands(s) {
-		capacity := capacityOf(staying[id])
+		capacity := capacityOf(*s.Broker(id))
 		for d, used := range loads[id] {
 			name := dimensionNames[d]
 			if d < replicas && capacity[d] > 0 && used > capacity[d]*capacityLimit[d]*(1+slack) {
@@ -159,7 +161,6 @@ func judge(s *model.Cluster, plan *model.Reassignment) *verdict {
 			}
 		}
 	}
-	return v
 }
 
 func checkPlacement(p model.Partition, target []model.BrokerID, staying map[model.BrokerID]model.Broker, racks int) string {
