@@ -84,8 +84,7 @@ func (s *Survey) around(g *Gauge, b int, share float64, alike bool) (low, high f
 
 // sidelined reports whether the broker is demoted and the gauge depends on who leads.
 func (s *Survey) sidelined(g *Gauge, b int) bool {
-	d := g.Dimension
-	return s.Cluster.Brokers[b].Demoted && (d == model.CPU || d == model.NetworkOut || d == model.Leaders)
+	return s.Cluster.Brokers[b].Demoted && g.Dimension.FollowsLeader()
 }
 
 // idle reports whether partitions put next to no load on any broker.

@@ -24,6 +24,9 @@ var dimensionGoals = [Dimensions]Goal{GoalDisk, GoalCPU, GoalNetworkIn, GoalNetw
 // Goal is the goal that limits and balances the dimension.
 func (d Dimension) Goal() Goal { return dimensionGoals[d] }
 
+// FollowsLeader reports whether a change of leader moves load in the dimension.
+func (d Dimension) FollowsLeader() bool { return d == CPU || d == NetworkOut || d == Leaders }
+
 func (d Dimension) String() string { return string(d.Goal()) }
 
 // MarshalText gives the dimension's name.

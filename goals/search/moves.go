@@ -123,10 +123,14 @@ func (s *state) loadCredit(i int32, startLoad []float64) (reason model.Goal, rel
 		}
 	}
 	most := slices.Max(credits[:])
+	reason = model.Dimension(slices.Index(credits[:], most)).Goal()
 	if goal, piled := s.piledBefore(i); piled && most < pileWorth*s.topics[it.topic].meanCost || most <= 0 {
-		return goal, relief
+		reason = goal
 	}
-	return model.Dimension(slices.Index(credits[:], most)).Goal(), relief
+	if !s.request.pursues(reason) { // it only makes way for the changes that serve a goal of the request
+		reason = s.request.foremost()
+	}
+	return reason, relief
 }
 
 func gained(before, after bool) float64 {

@@ -101,17 +101,19 @@ func (o *optimizer) optimize(ctx context.Context) {
 // An item that may change only for its faults is then held to the copies that this took.
 func (o *optimizer) mend(ctx context.Context) {
 	var faulty []int32
-	for i := range o.items {
-		it := &o.items[i]
-		if !it.fixed && (o.faultsOf(it, o.seatsOf(it)) > 0 || o.seat(it, o.leaders[i]).leadCost >= demotedLeader) {
-			faulty = append(faulty, int32(i))
+	for i := range int32(len(o.items)) {
+		if o.faulty(i) {
+			faulty = append(faulty, i)
 		}
 	}
 	slices.SortStableFunc(faulty, func(a, b int32) int { return cmp.Compare(o.items[b].size, o.items[a].size) })
 	o.mode = mending
 	for _, i := range faulty {
-		for mended := true; mended && ctx.Err() == nil; {
-			mended = o.visit(i)
+		// Among many brokers a sample nearly always has a place, so all are tried only when it has none.
+		for _, o.sampling = range [...]bool{true, false} {
+			for mended := true; mended && o.faulty(i) && ctx.Err() == nil; {
+				mended = o.visit(i)
+			}
 		}
 	}
 	for t, run := range o.topics {
@@ -127,6 +129,11 @@ func (o *optimizer) mend(ctx context.Context) {
 			o.order = append(o.order, int32(t))
 		}
 	}
+}
+
+func (o *optimizer) faulty(i int32) bool {
+	it := &o.items[i]
+	return !it.fixed && (o.faultsOf(it, o.seatsOf(it)) > 0 || o.seat(it, o.leaders[i]).leadCost >= demotedLeader)
 }
 
 // anneal sweeps with ever stiffer springs until every goal is met. If that fails, it ends at the best

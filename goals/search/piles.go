@@ -56,7 +56,7 @@ func (s *state) initPiles() {
 		excess: make([]int32, len(s.topics)), tolls: make([][]toll, len(s.topics)), toll: make([][pileKinds]*toll, len(s.brokers)),
 	}
 	for kind, goal := range [pileKinds]model.Goal{model.GoalTopicReplicas, model.GoalTopicLeaders} {
-		s.piles.ignores[kind] = s.request.LimitsOnly
+		s.piles.ignores[kind] = s.request.LimitsOnly || s.request.LeadersOnly && kind == replicaPile
 		s.piles.guards[kind] = !s.request.pursues(goal) && !s.request.mendsOnly()
 	}
 	for t := range s.topics {

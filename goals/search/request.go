@@ -51,6 +51,12 @@ func (r *Request) pursues(goal model.Goal) bool {
 	return !r.LimitsOnly || slices.Contains(goals.Balance(), goal)
 }
 
+// foremost is the first balance goal that the plan pursues or, without one, its first goal.
+func (r *Request) foremost() model.Goal {
+	ranked := slices.Concat(goals.Balance(), goals.All())
+	return ranked[slices.IndexFunc(ranked, r.pursues)]
+}
+
 // mendsOnly reports whether the plan may touch only the partitions whose placement is at fault.
 func (r *Request) mendsOnly() bool { return !slices.ContainsFunc(goals.Balance(), r.pursues) }
 

@@ -85,7 +85,7 @@ func (p *problem) setWants(relieve *relief) {
 			g := &p.survey.Gauges[i]
 			d := g.Dimension
 			w := want{low: -none, high: none, limit: none, floor: -none, ceiling: none, worth: balanceWorth(d), whole: d >= model.Replicas}
-			if b == int(p.nowhere()) {
+			if b == int(p.nowhere()) || request.LeadersOnly && !d.FollowsLeader() {
 				p.wants = append(p.wants, w)
 				continue
 			}

@@ -29,6 +29,8 @@ const (
 
 	// A visit draws so many brokers that would pay for load, and as many of all.
 	draws = 8
+	// mendingDraws is more, since a first placement stays unless a later visit finds a better one.
+	mendingDraws = 48
 )
 
 // mode is what a visit judges changes by.
@@ -44,7 +46,8 @@ const (
 // steering is what leads the search: an augmented Lagrangian. Each broker has a price in each gauge and
 // a quadratic penalty outside its band, which together act like a spring whose rest length has been moved.
 type steering struct {
-	mode mode
+	mode     mode
+	sampling bool // while mending: only some of the brokers are tried
 
 	springs []spring  // by broker and gauge
 	prices  []float64 // the same: positive where the load is too high, negative where too low
@@ -204,7 +207,14 @@ func (s *state) scout() {
 
 // draw picks the brokers that one visit considers.
 func (s *state) draw() []int32 {
-	if len(s.takers) <= 2*draws || s.mode == mending {
+	switch {
+	case s.mode == mending && s.sampling && len(s.takers) > 2*mendingDraws:
+		s.scratch.drawn = s.scratch.drawn[:0]
+		for range mendingDraws {
+			s.scratch.drawn = append(s.scratch.drawn, s.takers[s.pick(len(s.takers))])
+		}
+		return s.scratch.drawn
+	case s.mode == mending || len(s.takers) <= 2*draws:
 		return s.takers
 	}
 	drawn := window(s.scratch.drawn[:0], s.hungry, s.pick(len(s.hungry)), draws)

@@ -65,19 +65,18 @@ func (s *sizer) failures() []Failures {
 	return all
 }
 
-// without gives the loads once those brokers are lost.
+// without gives the loads once those brokers, which are in order, are lost.
 func (s *sizer) without(lost []model.BrokerID, held map[model.BrokerID][]*model.Partition) loads {
 	after := make(loads, len(s.loads))
 	for id, load := range s.loads {
 		after[id] = slices.Clone(load)
 	}
-	done := map[*model.Partition]bool{}
+	isLost := func(id model.BrokerID) bool { _, found := slices.BinarySearch(lost, id); return found }
 	for _, id := range lost {
 		for _, p := range held[id] {
-			if !done[p] {
-				done[p] = true
+			if p.Replicas[slices.IndexFunc(p.Replicas, isLost)] == id { // so that it counts once
 				after.add(p, p.Replicas, -1)
-				after.add(p, model.Without(p.Replicas, lost), 1)
+				after.add(p, slices.DeleteFunc(slices.Clone(p.Replicas), isLost), 1)
 			}
 		}
 	}

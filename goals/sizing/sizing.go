@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"evenkeel/goals"
@@ -58,9 +59,14 @@ func Assess(ctx context.Context, c *model.Cluster, options Options) (*Report, er
 		assumeGrowth(c, options.GrowthPerDay)
 	}
 	s := sizer{Options: options, cluster: c, loads: loadsOf(c)}
-	report := &Report{Periods: c.Periods, Failures: s.failures(), Replacement: s.replacement(), Splits: s.splits()}
+	report := &Report{Periods: c.Periods}
+	var beside sync.WaitGroup // the plans take one core
+	defer beside.Wait()
+	beside.Go(func() {
+		report.Failures, report.Replacement, report.Splits = s.failures(), s.replacement(), s.splits()
+		report.Heaviest, report.Growing = s.rankTopics()
+	})
 	report.Resources, report.NotCounted = s.resources()
-	report.Heaviest, report.Growing = s.rankTopics()
 	var err error
 	report.Brokers, err = s.count(ctx, report.Resources)
 	return report, err
