@@ -175,6 +175,9 @@ func (b *Balancer) recall() error {
 
 func describeCost(cost model.Cost) string {
 	leaders := units.Count(cost.LeaderChanges, "leader change")
+	if cost.DroppedReplicas > 0 {
+		leaders += ", " + units.Count(cost.DroppedReplicas, "replica") + " dropped"
+	}
 	if !copies(cost) {
 		return leaders
 	}

@@ -153,6 +153,8 @@ type Cost struct {
 	RemoteBytes    float64 `json:"remoteBytes"`
 	ReplicaMoves   int     `json:"replicaMoves"`
 	LeaderChanges  int     `json:"leaderChanges"`
+	// DroppedReplicas go without a replacement, for a lower replication factor.
+	DroppedReplicas int `json:"droppedReplicas,omitempty"`
 }
 
 // CostOf adds up the moves.
@@ -165,6 +167,7 @@ func CostOf(moves []Move) Cost {
 		cost.DiskBytes += m.DiskBytes
 		cost.RemoteBytes += m.RemoteBytes
 		cost.ReplicaMoves += len(m.Adding())
+		cost.DroppedReplicas += max(0, len(m.From)-len(m.To))
 		if m.From[0] != m.To[0] || len(m.Dirs) == 0 && slices.Equal(m.From, m.To) {
 			cost.LeaderChanges++
 		}

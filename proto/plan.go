@@ -55,7 +55,7 @@ func MoveOf(m *evenkeelv1.Move) model.Move {
 func Cost(c model.Cost) *evenkeelv1.Cost {
 	return &evenkeelv1.Cost{
 		Bytes: c.Bytes, CrossRackBytes: c.CrossRackBytes, DiskBytes: c.DiskBytes, RemoteBytes: c.RemoteBytes,
-		ReplicaMoves: int32(c.ReplicaMoves), LeaderChanges: int32(c.LeaderChanges),
+		ReplicaMoves: int32(c.ReplicaMoves), LeaderChanges: int32(c.LeaderChanges), DroppedReplicas: int32(c.DroppedReplicas),
 	}
 }
 

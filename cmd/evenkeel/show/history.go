@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"evenkeel/balancer/store"
 	"evenkeel/model/units"
 	v1 "evenkeel/proto/evenkeel/v1"
 )
@@ -35,11 +36,15 @@ func (p *Page) History(events []*v1.Event) {
 // Ended writes how a run has ended.
 func (p *Page) Ended(e *v1.Event) {
 	made, style := e.GetRun().GetMade(), Green
-	if e.GetRun().GetResult() != "complete" {
+	if e.GetRun().GetResult() != string(store.Complete) {
 		style = Red
 	}
-	p.Line(style, "Run %d: %s. It made %s and %s, and copied %s.", e.GetId(), outcome(e), units.Count(int(made.GetReplicaMoves()), "replica move"),
-		units.Count(int(made.GetLeaderChanges()), "leader change"), units.Bytes(made.GetBytes()+made.GetDiskBytes()))
+	dropped := ""
+	if made.GetDroppedReplicas() > 0 {
+		dropped = ", dropped " + units.Count(int(made.GetDroppedReplicas()), "replica")
+	}
+	p.Line(style, "Run %d: %s. It made %s and %s%s, and copied %s.", e.GetId(), outcome(e), units.Count(int(made.GetReplicaMoves()), "replica move"),
+		units.Count(int(made.GetLeaderChanges()), "leader change"), dropped, units.Bytes(made.GetBytes()+made.GetDiskBytes()))
 	p.problems(e.GetRun())
 }
 

@@ -102,7 +102,7 @@ func (p *Page) obstacles(goals []*v1.Standing) {
 	}
 }
 
-const needsMetrics = "CPU and outbound traffic come from --metrics-url or from sidecars."
+const needsMetrics = "CPU and outbound traffic come from --metrics-url or from sidecars, some seconds after a start."
 
 // noData names the goals that cannot be judged, and says why.
 func (p *Page) noData(goals []*v1.Standing, why string) {

@@ -32,6 +32,7 @@ type Page struct {
 	out      io.Writer
 	terminal bool
 	colour   bool
+	spaced   bool // the last line was empty
 }
 
 // NewPage uses colour only on a terminal, and not under NO_COLOR.
@@ -43,11 +44,20 @@ func NewPage(out io.Writer) *Page {
 
 // Line writes one line.
 func (p *Page) Line(style Style, format string, args ...any) {
-	fmt.Fprintln(p.out, p.paint(style, text.Printable(fmt.Sprintf(format, args...))))
+	p.write(p.paint(style, text.Printable(fmt.Sprintf(format, args...))))
 }
 
-// Blank writes an empty line.
-func (p *Page) Blank() { fmt.Fprintln(p.out) }
+// Blank writes an empty line, unless the last one was.
+func (p *Page) Blank() {
+	if !p.spaced {
+		p.write("")
+	}
+}
+
+func (p *Page) write(line string) {
+	p.spaced = line == ""
+	fmt.Fprintln(p.out, line)
+}
 
 func (p *Page) paint(style Style, s string) string {
 	if !p.colour || style == Plain || s == "" {
@@ -95,7 +105,7 @@ func (p *Page) Table(headings []string, rows [][]Cell) {
 			}
 			line.WriteString(shown + padding + "  ")
 		}
-		fmt.Fprintln(p.out, strings.TrimRight(line.String(), " "))
+		p.write(strings.TrimRight(line.String(), " "))
 	}
 }
 

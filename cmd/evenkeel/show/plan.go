@@ -106,7 +106,11 @@ func (p *Page) planBrokers(plan *v1.Plan) {
 		return row
 	})
 	p.Table(append([]string{"BROKER", "RACK"}, dimensionHeadings...), rows)
-	p.Line(Dim, "before → after  "+legend)
+	if plan.GetMoveCount() == 0 {
+		p.Line(Dim, legend)
+	} else {
+		p.Line(Dim, "before → after  "+legend)
+	}
 }
 
 // planGoals leaves out the goals that are met and stay so, and those without data.

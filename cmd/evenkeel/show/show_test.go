@@ -7,6 +7,8 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"evenkeel/model"
+	"evenkeel/proto"
 	v1 "evenkeel/proto/evenkeel/v1"
 )
 
@@ -43,7 +45,7 @@ func TestAPlanWithoutMovesSaysWhy(t *testing.T) {
 		{planWith(met, stranded), "", "No move that was allowed can help", "Nothing to do"},
 	} {
 		got := written(func(p *Page) { p.Plan(test.plan, &v1.CreatePlanRequest{Goals: strings.Fields(test.asked)}) })
-		if !strings.Contains(got, test.want) || strings.Contains(got, test.never) {
+		if !strings.Contains(got, test.want) || strings.Contains(got, test.never) || strings.Contains(got, "\n\n\n") || strings.Contains(got, "→") {
 			t.Errorf("want %q and not %q in:\n%s", test.want, test.never, got)
 		}
 	}
@@ -100,5 +102,22 @@ func TestStatusAsksForMetricsOnlyWhereThereAreNone(t *testing.T) {
 		if got := written(func(p *Page) { p.goals(status) }); !strings.Contains(got, want) {
 			t.Errorf("want %q in %q", want, got)
 		}
+	}
+}
+
+func TestAGoalThatIsTooLittleUsedIsNotCalledMet(t *testing.T) {
+	status := &v1.Status{IgnoredGoals: []string{"cpu", "network-in"}, Assessment: &v1.Assessment{Goals: []*v1.Standing{
+		{Goal: "disk", Misses: 1}, {Goal: "cpu", Met: true}, {Goal: "network-in", Misses: 2}, {Goal: "leaders", Met: true},
+	}}}
+	const want = "Goals met: leaders\nNot met: disk (1 off)\nToo little used to be evened out unasked: cpu, network-in (2 off)\n"
+	if got := written(func(p *Page) { p.goals(status) }); got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestALowerReplicationFactorIsCountedAsWork(t *testing.T) {
+	made := model.CostOf([]model.Move{{From: []model.BrokerID{1, 2, 3}, To: []model.BrokerID{1}}, {From: []model.BrokerID{1}, To: []model.BrokerID{1, 2}}})
+	if got := written(func(p *Page) { p.Ended(&v1.Event{Run: &v1.Run{Made: proto.Cost(made)}}) }); !strings.Contains(got, "1 replica move and 0 leader changes, dropped 2 replicas") {
+		t.Errorf("got %q", got)
 	}
 }

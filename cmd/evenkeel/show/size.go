@@ -10,6 +10,7 @@ import (
 	"evenkeel/goals/sizing"
 	"evenkeel/model"
 	"evenkeel/model/units"
+	"evenkeel/proto"
 )
 
 // Storage writes what a workload needs.
@@ -46,7 +47,7 @@ func (p *Page) Sizing(r *sizing.Report) {
 			p.Table(headings, rows)
 		}
 	}
-	section([]string{"RESOURCE", "USED", "LIMIT", "SHARE", "PEAK", "GROWTH A DAY", "RUNS OUT"}, rowsOf(r.Resources, resourceRow))
+	section([]string{"RESOURCE", "USED", "LIMIT", "SHARE", "PEAK", "GROWTH A DAY", "RUNS OUT"}, proto.Each(r.Resources, resourceRow))
 	if len(r.Resources) > 0 && r.Resources[0].DaysLeft == nil {
 		p.Line(Dim, "No growth is known. The daemon measures it from its second day on, or assume one with --monthly-growth.")
 	}
@@ -63,9 +64,9 @@ func (p *Page) Sizing(r *sizing.Report) {
 	section([]string{"RESOURCE", "WORST LOSS", "HOTTEST BROKER", "LOAD", "OF CAPACITY", "PEAK"}, failures)
 	section([]string{fmt.Sprintf("REPLACING BROKER %d", r.Replacement.Broker), "COPIES", "TAKES"}, replacementRows(r.Replacement))
 	topicHeadings := []string{"DISK", "REMOTE", "CPU", "NETWORK IN", "NETWORK OUT", "DISK A DAY", "TRAFFIC A DAY"}
-	section(append([]string{"HEAVIEST TOPICS"}, topicHeadings...), rowsOf(r.Heaviest, topicRow))
-	section(append([]string{"FASTEST GROWING"}, topicHeadings...), rowsOf(r.Growing, topicRow))
-	section([]string{"OVERLOADED PARTITIONS", "BUSIEST TAKES", "MESSAGES/S", "PARTITIONS", "NEEDS"}, rowsOf(r.Splits, splitRow))
+	section(append([]string{"HEAVIEST TOPICS"}, topicHeadings...), proto.Each(r.Heaviest, topicRow))
+	section(append([]string{"FASTEST GROWING"}, topicHeadings...), proto.Each(r.Growing, topicRow))
+	section([]string{"OVERLOADED PARTITIONS", "BUSIEST TAKES", "MESSAGES/S", "PARTITIONS", "NEEDS"}, proto.Each(r.Splits, splitRow))
 }
 
 func (p *Page) brokerCount(r *sizing.Report) {
@@ -95,13 +96,6 @@ func (p *Page) brokerCount(r *sizing.Report) {
 	for _, omitted := range r.NotCounted {
 		p.Line(Yellow, "Not counted: %s, since %s. It may need more brokers.", omitted.Dimension, omitted.Reason)
 	}
-}
-
-func rowsOf[T any](items []T, row func(T) []Cell) (rows [][]Cell) {
-	for _, item := range items {
-		rows = append(rows, row(item))
-	}
-	return rows
 }
 
 // ifAny is a figure's cell, left empty unless the figure is above zero.

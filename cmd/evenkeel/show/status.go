@@ -1,7 +1,6 @@
 package show
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +19,7 @@ func (p *Page) Status(s *v1.Status, now time.Time) {
 	style := Bold
 	if len(s.GetAlerts()) > 0 {
 		style = Red
-	} else if s.GetVerdict().GetOutcome() == "balanced" {
+	} else if s.GetVerdict().GetOutcome() == string(policy.Balanced) {
 		style = Green
 	}
 	p.Line(style, "%s", verdict(s.GetVerdict(), now))
@@ -91,7 +90,7 @@ func (p *Page) brokers(s *v1.Status) {
 	rows := loadCells(s.GetAssessment())
 	for i, b := range s.GetBrokers() {
 		state := Left(joined(", ", b.GetHealth(), b.GetRole()))
-		if b.GetHealth() != "up" {
+		if b.GetHealth() != string(policy.Up) {
 			state.Style = Red
 		}
 		rows[i] = slices.Insert(rows[i], 0, Right(id(b.GetId())), Left(s.GetAssessment().GetBrokers()[i].GetRack()), state, Left(b.GetSource()))
@@ -114,23 +113,27 @@ func SourceProblem(b *v1.Broker) string {
 }
 
 func (p *Page) goals(s *v1.Status) {
-	var met, missed []string
+	var met, missed, ignored []string
 	for _, g := range s.GetAssessment().GetGoals() {
+		name := g.GetGoal()
+		if !g.GetMet() {
+			name += " (" + verdictOn(g).Text + ")"
+		}
 		switch {
 		case g.GetUnknown():
-		case g.GetMet():
-			met = append(met, g.GetGoal())
 		case slices.Contains(s.GetIgnoredGoals(), g.GetGoal()):
-			missed = append(missed, fmt.Sprintf("%s (%s, but too little used to matter)", g.GetGoal(), verdictOn(g).Text))
+			ignored = append(ignored, name)
+		case g.GetMet():
+			met = append(met, name)
 		default:
-			missed = append(missed, fmt.Sprintf("%s (%s)", g.GetGoal(), verdictOn(g).Text))
+			missed = append(missed, name)
 		}
 	}
 	for _, group := range []struct {
 		style Style
 		name  string
 		goals []string
-	}{{Green, "Goals met", met}, {Yellow, "Not met", missed}} {
+	}{{Green, "Goals met", met}, {Yellow, "Not met", missed}, {Dim, "Too little used to be evened out unasked", ignored}} {
 		if len(group.goals) > 0 {
 			p.Line(group.style, "%s: %s", group.name, strings.Join(group.goals, ", "))
 		}

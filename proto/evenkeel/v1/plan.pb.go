@@ -322,8 +322,10 @@ type Cost struct {
 	RemoteBytes   float64 `protobuf:"fixed64,4,opt,name=remote_bytes,json=remoteBytes,proto3" json:"remote_bytes,omitempty"`
 	ReplicaMoves  int32   `protobuf:"varint,5,opt,name=replica_moves,json=replicaMoves,proto3" json:"replica_moves,omitempty"`
 	LeaderChanges int32   `protobuf:"varint,6,opt,name=leader_changes,json=leaderChanges,proto3" json:"leader_changes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Those that go without a replacement, for a lower replication factor.
+	DroppedReplicas int32 `protobuf:"varint,7,opt,name=dropped_replicas,json=droppedReplicas,proto3" json:"dropped_replicas,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Cost) Reset() {
@@ -394,6 +396,13 @@ func (x *Cost) GetReplicaMoves() int32 {
 func (x *Cost) GetLeaderChanges() int32 {
 	if x != nil {
 		return x.LeaderChanges
+	}
+	return 0
+}
+
+func (x *Cost) GetDroppedReplicas() int32 {
+	if x != nil {
+		return x.DroppedReplicas
 	}
 	return 0
 }
@@ -826,7 +835,7 @@ const file_evenkeel_v1_plan_proto_rawDesc = "" +
 	"\x05bytes\x18\a \x01(\x01R\x05bytes\x1a1\n" +
 	"\x03Dir\x12\x16\n" +
 	"\x06broker\x18\x01 \x01(\x05R\x06broker\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\tR\x04path\"\xd4\x01\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\"\xff\x01\n" +
 	"\x04Cost\x12\x14\n" +
 	"\x05bytes\x18\x01 \x01(\x01R\x05bytes\x12(\n" +
 	"\x10cross_rack_bytes\x18\x02 \x01(\x01R\x0ecrossRackBytes\x12\x1d\n" +
@@ -834,7 +843,8 @@ const file_evenkeel_v1_plan_proto_rawDesc = "" +
 	"disk_bytes\x18\x03 \x01(\x01R\tdiskBytes\x12!\n" +
 	"\fremote_bytes\x18\x04 \x01(\x01R\vremoteBytes\x12#\n" +
 	"\rreplica_moves\x18\x05 \x01(\x05R\freplicaMoves\x12%\n" +
-	"\x0eleader_changes\x18\x06 \x01(\x05R\rleaderChanges\"l\n" +
+	"\x0eleader_changes\x18\x06 \x01(\x05R\rleaderChanges\x12)\n" +
+	"\x10dropped_replicas\x18\a \x01(\x05R\x0fdroppedReplicas\"l\n" +
 	"\n" +
 	"Assessment\x121\n" +
 	"\abrokers\x18\x01 \x03(\v2\x17.evenkeel.v1.BrokerLoadR\abrokers\x12+\n" +
