@@ -116,7 +116,7 @@ func Await(ctx context.Context, c Cluster, limit time.Duration, check func() err
 	}
 }
 
-// Sleep waits on the wall clock.
+// Sleep waits on the wall clock, or until the context ends.
 func Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():
