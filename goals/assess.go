@@ -62,7 +62,7 @@ func (s *Survey) brokerLoads() []model.BrokerLoad {
 
 // judgeDimension counts the brokers that are out of their band or past their limit, now or in a busy period.
 func (s *Survey) judgeDimension(d model.Dimension) model.Standing {
-	standing := model.Standing{Goal: d.Goal(), Unknown: slices.Contains(s.Cluster.Unknown, d)}
+	standing := model.Standing{Goal: d.Goal(), Unknown: !s.Cluster.Knows(d)}
 	var why obstacle
 	for b := range s.Cluster.Brokers {
 		var missed, avoidable bool
@@ -94,6 +94,7 @@ func (s *Survey) judgeDimension(d model.Dimension) model.Standing {
 			standing.Unavoidable++
 		}
 	}
+	standing.Idle = standing.Met() && !standing.Unknown && !slices.ContainsFunc(s.Gauges, func(g Gauge) bool { return g.Dimension == d && !g.idle })
 	standing.Obstacle, standing.Remedy = why.what, why.remedy
 	return standing
 }

@@ -30,7 +30,8 @@ func (s *Survey) setBands(g *Gauge) {
 	fair := s.fairShares(g, weights)
 	reach := s.reachableShares(g, weights)
 	g.Unit = cmp.Or(g.total/float64(max(1, s.count(func(int) bool { return true }))), 1)
-	balanced := s.Settings.On(d.Goal()) && !s.idle(g)
+	g.idle = s.idle(g)
+	balanced := s.Settings.On(d.Goal()) && !g.idle
 
 	widen := false
 	for b := range g.Bands {

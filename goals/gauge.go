@@ -2,7 +2,6 @@ package goals
 
 import (
 	"math"
-	"slices"
 
 	"evenkeel/model"
 )
@@ -26,6 +25,7 @@ type Gauge struct {
 	raw *Gauge
 
 	tally
+	idle     bool     // partitions put next to no load on any broker
 	obstacle obstacle // why bands were widened, if they were
 }
 
@@ -99,8 +99,7 @@ func (g *Gauge) count(load float64) float64 {
 func (s *Survey) measure() {
 	for period := Present; period < len(s.Cluster.Periods); period++ {
 		for d := range model.Dimensions {
-			traffic := d == model.CPU || d == model.NetworkIn || d == model.NetworkOut
-			if !slices.Contains(s.Cluster.Unknown, d) && (period == Present || traffic) {
+			if s.Cluster.Knows(d) && (period == Present || d.IsTraffic()) {
 				s.Gauges = append(s.Gauges, Gauge{Dimension: d, Period: period, oversize: math.Inf(1)})
 			}
 		}

@@ -22,6 +22,9 @@ type Cluster struct {
 	Topics  []Topic  `json:"topics"`
 }
 
+// Knows reports whether there is data for the dimension.
+func (c *Cluster) Knows(d Dimension) bool { return !slices.Contains(c.Unknown, d) }
+
 // Broker returns the broker with that id, or nil.
 func (c *Cluster) Broker(id BrokerID) *Broker {
 	return find(c.Brokers, id, func(b *Broker) BrokerID { return b.ID })

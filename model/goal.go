@@ -27,6 +27,7 @@ const (
 type Standing struct {
 	Goal        Goal   `json:"goal"`
 	Unknown     bool   `json:"unknown,omitempty"`     // there is no data to judge it by
+	Idle        bool   `json:"idle,omitempty"`        // there is too little load for differences to count
 	Misses      int    `json:"misses,omitempty"`      // the brokers, partitions or log dirs that fall short
 	OverLimit   int    `json:"overLimit,omitempty"`   // those of them that are past a capacity limit
 	Unavoidable int    `json:"unavoidable,omitempty"` // those of them that no placement can fix

@@ -24,6 +24,9 @@ var dimensionGoals = [Dimensions]Goal{GoalDisk, GoalCPU, GoalNetworkIn, GoalNetw
 // Goal is the goal that limits and balances the dimension.
 func (d Dimension) Goal() Goal { return dimensionGoals[d] }
 
+// IsTraffic reports whether the dimension rises and falls with the clients' traffic.
+func (d Dimension) IsTraffic() bool { return d == CPU || d == NetworkIn || d == NetworkOut }
+
 // FollowsLeader reports whether a change of leader moves load in the dimension.
 func (d Dimension) FollowsLeader() bool { return d == CPU || d == NetworkOut || d == Leaders }
 
@@ -73,6 +76,15 @@ func (t Traffic) AsLeader(diskBytes float64, replicas int) Load {
 	load[CPU] = t.LeaderCPU
 	load[NetworkOut] += t.BytesOutPerSec + t.BytesInPerSec*float64(replicas-1)
 	load[Leaders] = 1
+	return load
+}
+
+// OnAll is the load that so many replicas put on their brokers together.
+func (t Traffic) OnAll(diskBytes float64, replicas int) Load {
+	load := t.AsLeader(diskBytes, replicas)
+	for range replicas - 1 {
+		load.Add(t.AsFollower(diskBytes))
+	}
 	return load
 }
 

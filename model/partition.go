@@ -150,3 +150,10 @@ func (p *Partition) MoveCost(to *Broker) float64 {
 	}
 	return cmp.Or(p.CopyBytes, p.LocalBytes)
 }
+
+// Growth is a topic's change from day to day.
+type Growth struct {
+	LocalBytesPerDay  float64 `json:"localBytesPerDay,omitempty"` // of one replica of each partition
+	RemoteBytesPerDay float64 `json:"remoteBytesPerDay,omitempty"`
+	TrafficPerDay     float64 `json:"trafficPerDay,omitempty"` // as a share of the present traffic
+}

@@ -106,19 +106,3 @@ func (r *Report) Check() (err error) {
 	}
 	return err
 }
-
-// Offsets is where the log of a partition's leader starts and ends.
-type Offsets struct {
-	At         time.Time // zero where the leader gave no answer
-	Start, End int64
-	LocalStart int64   // the first offset on disk
-	Bytes      float64 // on disk, read together with End; zero if unknown
-	Uploaded   int64   // the first offset that is not in object storage, or -1 if nothing is known to be there
-}
-
-// Growth is a topic's change from day to day.
-type Growth struct {
-	LocalBytesPerDay  float64 `json:"localBytesPerDay,omitempty"` // of one replica of each partition
-	RemoteBytesPerDay float64 `json:"remoteBytesPerDay,omitempty"`
-	TrafficPerDay     float64 `json:"trafficPerDay,omitempty"` // as a share of the present traffic
-}

@@ -24,10 +24,7 @@ func (c *Cluster) HeaviestTopics(n int) []TopicLoad {
 		for j := range c.Topics[i].Partitions {
 			p := &c.Topics[i].Partitions[j]
 			t.RemoteBytes += p.RemoteBytes
-			t.Load.Add(p.AsLeader(p.LocalBytes, len(p.Replicas)))
-			for range p.Replicas[1:] {
-				t.Load.Add(p.AsFollower(p.LocalBytes))
-			}
+			t.Load.Add(p.OnAll(p.LocalBytes, len(p.Replicas)))
 		}
 		total.Add(t.Load)
 	}

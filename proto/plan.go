@@ -69,7 +69,7 @@ func Assessment(a model.Assessment) *evenkeelv1.Assessment {
 		}),
 		Goals: Each(a.Goals, func(s model.Standing) *evenkeelv1.Standing {
 			return &evenkeelv1.Standing{
-				Goal: string(s.Goal), Met: s.Met() && !s.Unknown, Unknown: s.Unknown, Obstacle: s.Obstacle, Remedy: s.Remedy,
+				Goal: string(s.Goal), Met: s.Met() && !s.Unknown, Unknown: s.Unknown, Idle: s.Idle, Obstacle: s.Obstacle, Remedy: s.Remedy,
 				Misses: int32(s.Misses), OverLimit: int32(s.OverLimit), Unavoidable: int32(s.Unavoidable),
 			}
 		}),
@@ -90,6 +90,11 @@ func LoadOf(l *evenkeelv1.Load) model.Load {
 		model.Disk: l.GetDiskBytes(), model.CPU: l.GetCpu(), model.NetworkIn: l.GetBytesInPerSec(), model.NetworkOut: l.GetBytesOutPerSec(),
 		model.Replicas: l.GetReplicas(), model.Leaders: l.GetLeaders(),
 	}
+}
+
+// GoalNames converts goals.
+func GoalNames(goals []model.Goal) []string {
+	return Each(goals, func(goal model.Goal) string { return string(goal) })
 }
 
 // Limits converts limits.

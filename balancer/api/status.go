@@ -21,7 +21,7 @@ func statusOf(s *balancer.Status, sourceProblems map[model.BrokerID]string) *v1.
 	converted := &v1.Status{
 		ObservedAt: timestamp(s.ObservedAt), Verdict: verdictOf(s.Verdict), Waiting: proto.Each(s.Waiting, verdictOf),
 		Alerts: s.Alerts, DryRun: s.DryRun, Acting: s.Acting, Paused: s.Paused != nil, Assessment: proto.Assessment(s.Assessment),
-		IgnoredGoals: proto.Each(s.Ignored, func(goal model.Goal) string { return string(goal) }),
+		IgnoredGoals: proto.GoalNames(s.Ignored),
 		Run:          latestRun(s), PinnedThrottle: s.Progress.Pinned, Limits: proto.Limits(s.Limits()),
 		ForeignCount: int32(len(s.Foreign)), StrayCount: int32(len(s.Strays)),
 		Foreign: proto.Each(first(s.Foreign, maxListedOdd), func(f executor.Foreign) *v1.ForeignMove {

@@ -35,7 +35,7 @@ func planCommand() *cobra.Command {
 	flags.Var(optionalFlagOf(&request.MaxBytes, "size", units.ParseBytes), "max-bytes", "buy the most relief within this budget, such as 500GB")
 	flags.Int32Var(&request.AddBrokers, "add-brokers", 0, "what if this `number` of brokers were added?")
 	flags.StringArrayVar(&removed, "remove-brokers", nil, "what if the brokers with these `ids` were removed?")
-	_ = cmd.RegisterFlagCompletionFunc("goals", cobra.FixedCompletions(goalNames(goals.All()), cobra.ShellCompDirectiveNoFileComp)) // the flag is there
+	_ = cmd.RegisterFlagCompletionFunc("goals", cobra.FixedCompletions(proto.GoalNames(goals.All()), cobra.ShellCompDirectiveNoFileComp)) // the flag is there
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		request.Goals = words(only...)
@@ -46,7 +46,7 @@ func planCommand() *cobra.Command {
 		if err != nil {
 			return usageErrorf("%s", messageOf(err))
 		}
-		request.Goals = goalNames(checked.Only)
+		request.Goals = proto.GoalNames(checked.Only)
 		if len(args) > 0 && (!source.fromDaemon() || request.String() != "") {
 			return usageErrorf("a plan id shows a plan that the daemon has kept, and takes no flags for making one")
 		}
@@ -68,10 +68,6 @@ func planCommand() *cobra.Command {
 		return output.print(cmd, plan, func(page *show.Page) { page.Plan(plan, request) })
 	}
 	return cmd
-}
-
-func goalNames(list []model.Goal) []string {
-	return proto.Each(list, func(goal model.Goal) string { return string(goal) })
 }
 
 func localPlan(cmd *cobra.Command, source *sourceFlags, request balancer.PlanRequest) (*v1.Plan, error) {

@@ -172,7 +172,10 @@ func (o *optimizer) settle(ctx context.Context) {
 // ration spends a budget that cannot buy everything. It starts out so thrifty that only the changes
 // that gain most for their cost are made, and relents step by step.
 func (o *optimizer) ration(ctx context.Context) {
-	o.mode = settling
+	o.mode = rationing
+	for b := range o.nowhere() {
+		o.reprice(b)
+	}
 	for o.thrift = 4096; o.thrift > 1; o.thrift /= math.Sqrt2 {
 		o.sweep(ctx)
 	}

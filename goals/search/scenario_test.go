@@ -245,6 +245,10 @@ func (s *story) expect(what string, words []string) {
 		for _, g := range plan.After.Goals {
 			s.check(g.Met() || len(words) > 0 && !slices.Contains(words, string(g.Goal)), g)
 		}
+	case what == "idle":
+		for _, g := range plan.After.Goals {
+			s.check(g.Idle == slices.Contains(words, string(g.Goal)), g)
+		}
 	case what == "unmet":
 		g := standing(plan.After, model.Goal(words[0]))
 		s.check(!g.Met() && strings.Contains(g.Obstacle+"; "+g.Remedy, strings.Join(words[1:], " ")), g)

@@ -60,6 +60,18 @@ func (w *want) harm(load float64) float64 {
 // pain is both in one figure.
 func (w *want) pain(load float64) float64 { return w.shortfall(load) + harmWorth*w.harm(load) }
 
+// slope is the pain that one more unit of load adds.
+func (w *want) slope(load float64) float64 {
+	beyond := func(low, high float64) float64 {
+		distance := goals.Outside(load, low, high)
+		if distance == 0 {
+			return 0
+		}
+		return math.Copysign(1+2*steepness*distance, load-high)
+	}
+	return w.worth*beyond(w.low, w.high) + limitWorth*beyond(0, w.limit) + harmWorth*beyond(w.floor, w.ceiling)
+}
+
 // relief is the set of brokers that have been past a limit while planning, by dimension.
 type relief [model.Dimensions]map[int]bool
 

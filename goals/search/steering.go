@@ -37,10 +37,11 @@ const (
 type mode uint8
 
 const (
-	steered  mode = iota // the springs
-	mending              // the springs, and only changes that fix a fault count
-	settling             // the score
-	trimming             // the cost alone: every goal is met, and must stay so
+	steered   mode = iota // the springs
+	mending               // the springs, and only changes that fix a fault count
+	settling              // the score
+	trimming              // the cost alone: every goal is met, and must stay so
+	rationing             // the score, among the changes that its slopes speak for
 )
 
 // steering is what leads the search: an augmented Lagrangian. Each broker has a price in each gauge and
@@ -175,12 +176,13 @@ func (s *state) tension(cell int, low, high, ceiling float64) {
 
 // reprice brings a broker's slopes up to date with its load.
 func (s *state) reprice(b int32) {
-	if s.mode >= settling {
-		return
-	}
-	first := int(b) * s.gauges
-	for g := range s.gauges {
-		s.slopes[first+g] = s.springs[first+g].slope(s.load[first+g])
+	for cell := int(b) * s.gauges; cell < int(b+1)*s.gauges; cell++ {
+		switch s.mode {
+		case steered, mending:
+			s.slopes[cell] = s.springs[cell].slope(s.load[cell])
+		case rationing:
+			s.slopes[cell] = s.wants[cell].slope(s.load[cell])
+		}
 	}
 }
 

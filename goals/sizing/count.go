@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	maxBrokers = 5000
 	// maxSlack is how many times the brokers that the totals need are tried before a plan is given up on.
 	maxSlack = 4
 	rounding = 1 + 1e-6
@@ -41,7 +40,7 @@ func (s *sizer) count(ctx context.Context, resources []Resource) (BrokerCount, e
 		}
 	}
 	count.Racks = len(racks)
-	most := max(1, maxBrokers/len(racks))
+	most := max(1, model.MaxBrokers/len(racks))
 
 	// The totals give a floor, and the resource that they last fell short in.
 	count.SetBy = "one broker in each rack"

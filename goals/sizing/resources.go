@@ -30,7 +30,7 @@ func (s *sizer) resources() (resources []Resource, omitted []Omission) {
 			}
 		}
 		switch {
-		case !s.known(d):
+		case !s.cluster.Knows(d):
 			omitted = append(omitted, Omission{d, "its load is unknown"})
 		case !limited && d != model.Replicas:
 			omitted = append(omitted, Omission{d, "a broker's capacity is unknown"})
@@ -62,9 +62,10 @@ func (s *sizer) measure(r *Resource) {
 		t := &s.cluster.Topics[i]
 		if d == model.Disk {
 			r.PerDay += diskPerDay(t)
-		} else if d != model.Replicas {
+		} else if d.IsTraffic() {
 			for j := range t.Partitions {
-				r.PerDay += t.Growth.TrafficPerDay * wholeLoad(&t.Partitions[j], busiest)[d]
+				p := &t.Partitions[j]
+				r.PerDay += t.Growth.TrafficPerDay * trafficIn(p, busiest).OnAll(p.LocalBytes, len(p.Replicas))[d]
 			}
 		}
 	}

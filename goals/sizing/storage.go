@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 	"time"
+
+	"evenkeel/model"
 )
 
 // DefaultHeadroom leaves disks 74% full, a little under their limit.
@@ -39,7 +41,7 @@ func (w Workload) Storage() (Storage, error) {
 	switch {
 	case w.IngestBytesPerSec <= 0 || w.Retention <= 0:
 		return Storage{}, errors.New("the ingest rate and the retention must be above zero")
-	case w.Replicas < 1 || w.Racks < 1 || max(w.Replicas, w.Racks) > maxBrokers:
+	case w.Replicas < 1 || w.Racks < 1 || max(w.Replicas, w.Racks) > model.MaxBrokers:
 		return Storage{}, errors.New("replicas and racks must each be from 1 to 5,000")
 	case w.LocalRetention > w.Retention:
 		return Storage{}, errors.New("the local retention cannot be longer than the retention")

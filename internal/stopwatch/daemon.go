@@ -94,6 +94,12 @@ func (d *daemon) command(args ...string) []byte {
 	return out
 }
 
+func (d *daemon) plan() *v1.Plan {
+	response, err := d.client.CreatePlan(d.ctx, &v1.CreatePlanRequest{})
+	d.check(err)
+	return response.GetPlan()
+}
+
 func (d *daemon) fetch(method, path string) {
 	request, _ := http.NewRequestWithContext(d.ctx, method, "http://"+d.port.Addr+path, nil)
 	response, err := http.DefaultClient.Do(request)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -57,16 +56,19 @@ func measureIdling(d *daemon, results *sheet) {
 }
 
 func measureReading(d *daemon, results *sheet) {
+	half := fmt.Sprintf("%.0f", d.plan().GetCost().GetBytes()/2)
+	words := strings.NewReplacer("FILE", d.snapshot, "HOST", d.cluster.Bootstrap()[0], "HALF", half)
 	for _, line := range []string{
-		"status", "history", "plan", "plan --leaders-only", "plan --add-brokers 3", "plan --output json", "snapshot", "size",
+		"status", "history", "plan", "plan --leaders-only", "plan --add-brokers 3", "plan --remove-brokers 1,2,3",
+		"plan --max-bytes HALF", "plan --output json", "snapshot", "size",
 		"plan --snapshot FILE", "plan --bootstrap-server HOST", "doctor --bootstrap-server HOST",
 	} {
-		args := strings.Fields(strings.NewReplacer("FILE", d.snapshot, "HOST", d.cluster.Bootstrap()[0]).Replace(line))
+		args := strings.Fields(words.Replace(line))
 		results.time("`"+line+"`", func() { d.command(args...) })
 	}
 	results.time("gRPC `GetStatus`", func() { _, err := d.client.GetStatus(d.ctx, &v1.GetStatusRequest{}); d.check(err) })
 	results.time("gRPC `GetLoad`", func() { _, err := d.client.GetLoad(d.ctx, &v1.GetLoadRequest{}); d.check(err) })
-	results.time("gRPC `CreatePlan`", func() { _, err := d.client.CreatePlan(d.ctx, &v1.CreatePlanRequest{}); d.check(err) })
+	results.time("gRPC `CreatePlan`", func() { d.plan() })
 	results.time("The page and the three calls that fill it", func() {
 		d.fetch(http.MethodGet, "/")
 		for _, call := range []string{"GetStatus", "GetLoad", "ListHistory"} {
@@ -78,10 +80,9 @@ func measureReading(d *daemon, results *sheet) {
 
 func measureChanging(d *daemon, results *sheet) {
 	once := func(name string, args ...string) { results.once("`"+name+"`", func() { d.command(args...) }) }
-	var plan struct{ ID string }
-	d.check(json.Unmarshal(d.command("plan", "--output", "json"), &plan))
-	results.time("`plan ID`", func() { d.command("plan", plan.ID) })
-	once("apply ID", "apply", plan.ID)
+	id := d.plan().GetId()
+	results.time("`plan ID`", func() { d.command("plan", id) })
+	once("apply ID", "apply", id)
 	d.await(func(s *v1.Status) bool { return s.GetRun().GetRun().GetProgress().GetInFlight() > 0 })
 	results.time("`status` in mid-run", func() { d.command("status") })
 	once("throttle", "throttle", "100MB/s")

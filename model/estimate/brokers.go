@@ -99,7 +99,6 @@ func (e *Estimator) fillBrokers(c *model.Cluster) {
 	}
 	usualCores, usualLink, usualBase := median(cores), median(links), median(bases)
 	held := sync.OnceValue(func() map[model.DirChoice]float64 { return heldBytes(c) }) // which few clusters need
-	knowsCPU := !slices.Contains(c.Unknown, model.CPU)
 	for i := range c.Brokers {
 		b, state := &c.Brokers[i], e.brokers[c.Brokers[i].ID]
 		handlers, cores := b.Capacity.CPU, cmp.Or(state.cores(), usualCores)
@@ -111,7 +110,7 @@ func (e *Estimator) fillBrokers(c *model.Cluster) {
 		fillDisks(b, state.machine, held)
 		link := cmp.Or(state.machine.LinkBytesPerSec, usualLink)
 		b.Capacity.BytesInPerSec, b.Capacity.BytesOutPerSec = link, link
-		if knowsCPU && b.Up() {
+		if c.Knows(model.CPU) && b.Up() {
 			b.Base.CPU = usualBase
 			if base, known := e.unexplained(state); known {
 				b.Base.CPU += beyond(base-usualBase, baseNoise*handlers)
@@ -141,32 +140,6 @@ func vitalsOf(a *model.Activity, handlers, cores, capacity float64) model.Vitals
 		v.CPU = max(v.CPU, min(1, *a.ProcessCores/cores)*capacity)
 	}
 	return v
-}
-
-// coreModel learns how many handlers a core keeps busy. That is under one where most of a broker's CPU goes on other
-// threads, as with TLS. It is learnt for the whole cluster, so that equal brokers keep equal capacities.
-type coreModel struct {
-	busy, process float64
-	seen          memory
-}
-
-func (m *coreModel) add(busy, process, cores, seconds float64) {
-	const (
-		hardPressed = 0.5  // of its cores; below that, a JVM's own chores distort the ratio
-		serving     = 0.05 // of the process's CPU in the handlers; below that, it is starting up
-	)
-	if cores > 0 && process > hardPressed*cores && busy > serving*process {
-		share := m.seen.admit(seconds, costMemory)
-		approach(&m.busy, busy, share)
-		approach(&m.process, process, share)
-	}
-}
-
-func (m *coreModel) threadsPerCore() float64 {
-	if m.seen < 6*baseEvidence {
-		return 1
-	}
-	return min(1, m.busy/m.process)
 }
 
 // beyond is the part of x that lies outside ±margin.

@@ -99,7 +99,7 @@ func (e *Estimator) Update(now time.Time, c *model.Cluster, readings Readings) {
 	e.fillSizes(c, seconds)
 	e.fillTraffic(c)
 	e.fillBrokers(c)
-	if !slices.Contains(c.Unknown, model.NetworkIn) {
+	if c.Knows(model.NetworkIn) {
 		e.remember(c, seconds)
 	}
 	e.fillPeaks(c)

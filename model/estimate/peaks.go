@@ -24,7 +24,7 @@ func (e *Estimator) fillPeaks(c *model.Cluster) {
 	for _, hour := range h.periods {
 		c.Periods = append(c.Periods, startOf(hour).Format("Mon 2 Jan 15:04 MST"))
 	}
-	if slices.Contains(c.Unknown, model.CPU) {
+	if !c.Knows(model.CPU) {
 		costs = Costs{}
 	}
 	for i := range c.Topics {

@@ -79,6 +79,8 @@ func verdictOn(g *v1.Standing) Cell {
 		return Cell{Text: fmt.Sprintf("%d off, %d past a limit", g.GetMisses(), g.GetOverLimit()), Style: Red}
 	case g.GetMisses() > 0:
 		return Cell{Text: fmt.Sprintf("%d off", g.GetMisses()), Style: Yellow}
+	case g.GetIdle():
+		return Cell{Text: "idle", Style: Dim}
 	}
 	return Cell{Text: "met", Style: Green}
 }
@@ -106,15 +108,20 @@ const needsMetrics = "CPU and outbound traffic come from --metrics-url or from s
 
 // noData names the goals that cannot be judged, and says why.
 func (p *Page) noData(goals []*v1.Standing, why string) {
-	var unknown []string
+	if unknown := namesOf(goals, (*v1.Standing).GetUnknown); unknown != "" {
+		p.Line(Dim, "No data: %s. %s", unknown, why)
+	}
+}
+
+// namesOf lists the goals that pass the test.
+func namesOf(goals []*v1.Standing, test func(*v1.Standing) bool) string {
+	var names []string
 	for _, g := range goals {
-		if g.GetUnknown() {
-			unknown = append(unknown, g.GetGoal())
+		if test(g) {
+			names = append(names, g.GetGoal())
 		}
 	}
-	if len(unknown) > 0 {
-		p.Line(Dim, "No data: %s. %s", strings.Join(unknown, ", "), why)
-	}
+	return strings.Join(names, ", ")
 }
 
 // joined leaves out the parts that are empty.

@@ -22,6 +22,9 @@ func (p *Page) Plan(plan *v1.Plan, request *v1.CreatePlanRequest) {
 	p.Blank()
 	p.planGoals(plan)
 	p.noData(plan.GetAfter().GetGoals(), needsMetrics)
+	if idle := namesOf(pursued, (*v1.Standing).GetIdle); idle != "" {
+		p.Line(Dim, "Too little used for differences to count: %s.", idle)
+	}
 	p.obstacles(pursued)
 	for _, note := range plan.GetNotes() {
 		p.Line(Plain, "note: %s", note)
@@ -63,6 +66,8 @@ func (p *Page) noMoves(pursued []*v1.Standing) {
 		p.Line(Red, "No move that was allowed can help. What is in the way is named above.")
 	case some(func(g *v1.Standing) bool { return g.GetMisses() > 0 }):
 		p.Line(Bold, "Nothing to do: no move that was allowed is worth its cost.")
+	case some((*v1.Standing).GetIdle) && !some(func(g *v1.Standing) bool { return g.GetMet() && !g.GetIdle() }):
+		p.Line(Bold, "Nothing to do: there is too little load to even out.")
 	case some((*v1.Standing).GetMet) || !some((*v1.Standing).GetUnknown):
 		p.Line(Green, "Nothing to do: every goal that was asked for and can be judged is met.")
 	default:

@@ -29,6 +29,7 @@ func TestAPlanWithoutMovesSaysWhy(t *testing.T) {
 		uneven   = &v1.Standing{Goal: "disk", Misses: 2, Obstacle: "a wall", Remedy: "a door"}
 		alike    = &v1.Standing{Goal: "replicas", Misses: 2, Obstacle: "a wall", Remedy: "a door"}
 		full     = &v1.Standing{Goal: "disk", Misses: 1, OverLimit: 1}
+		idle     = &v1.Standing{Goal: "cpu", Met: true, Idle: true}
 		stranded = &v1.Standing{Goal: "repair", Misses: 9}
 	)
 	for _, test := range []struct {
@@ -38,6 +39,8 @@ func TestAPlanWithoutMovesSaysWhy(t *testing.T) {
 		{planWith(met, unknown), "", "is met", "No plan"},
 		{planWith(met, unknown), "", "No data: cpu. CPU and outbound traffic come from --metrics-url", "GOAL"},
 		{planWith(met, unknown), "cpu", "no data for the goals that were asked for", "Nothing to do"},
+		{planWith(met, idle), "cpu", "too little load to even out", "is met"},
+		{planWith(met, idle), "", "Too little used for differences to count: cpu.", "even out"},
 		{planWith(met, uneven), "leaders", "is met", "a wall"},
 		{planWith(met, uneven), "", "worth its cost", "is met"},
 		{planWith(uneven, alike), "", "\ndisk, replicas: a wall; remedy: a door\n", "\nreplicas: "},
@@ -106,8 +109,8 @@ func TestStatusAsksForMetricsOnlyWhereThereAreNone(t *testing.T) {
 }
 
 func TestAGoalThatIsTooLittleUsedIsNotCalledMet(t *testing.T) {
-	status := &v1.Status{IgnoredGoals: []string{"cpu", "network-in"}, Assessment: &v1.Assessment{Goals: []*v1.Standing{
-		{Goal: "disk", Misses: 1}, {Goal: "cpu", Met: true}, {Goal: "network-in", Misses: 2}, {Goal: "leaders", Met: true},
+	status := &v1.Status{IgnoredGoals: []string{"network-in"}, Assessment: &v1.Assessment{Goals: []*v1.Standing{
+		{Goal: "disk", Misses: 1}, {Goal: "cpu", Met: true, Idle: true}, {Goal: "network-in", Misses: 2}, {Goal: "leaders", Met: true},
 	}}}
 	const want = "Goals met: leaders\nNot met: disk (1 off)\nToo little used to be evened out unasked: cpu, network-in (2 off)\n"
 	if got := written(func(p *Page) { p.goals(status) }); got != want {

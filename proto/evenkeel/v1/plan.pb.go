@@ -657,8 +657,10 @@ type Standing struct {
 	// Those of them that no placement can fix.
 	Unavoidable int32 `protobuf:"varint,6,opt,name=unavoidable,proto3" json:"unavoidable,omitempty"`
 	// What is in the way, and what would help.
-	Obstacle      string `protobuf:"bytes,7,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
-	Remedy        string `protobuf:"bytes,8,opt,name=remedy,proto3" json:"remedy,omitempty"`
+	Obstacle string `protobuf:"bytes,7,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	Remedy   string `protobuf:"bytes,8,opt,name=remedy,proto3" json:"remedy,omitempty"`
+	// There is too little load for differences to count, and the goal is met for that reason.
+	Idle          bool `protobuf:"varint,9,opt,name=idle,proto3" json:"idle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -747,6 +749,13 @@ func (x *Standing) GetRemedy() string {
 		return x.Remedy
 	}
 	return ""
+}
+
+func (x *Standing) GetIdle() bool {
+	if x != nil {
+		return x.Idle
+	}
+	return false
 }
 
 // Dir is the log dir for a broker's replica.
@@ -865,7 +874,7 @@ const file_evenkeel_v1_plan_proto_rawDesc = "" +
 	"\x10bytes_in_per_sec\x18\x03 \x01(\x01R\rbytesInPerSec\x12)\n" +
 	"\x11bytes_out_per_sec\x18\x04 \x01(\x01R\x0ebytesOutPerSec\x12\x1a\n" +
 	"\breplicas\x18\x05 \x01(\x01R\breplicas\x12\x18\n" +
-	"\aleaders\x18\x06 \x01(\x01R\aleaders\"\xd7\x01\n" +
+	"\aleaders\x18\x06 \x01(\x01R\aleaders\"\xeb\x01\n" +
 	"\bStanding\x12\x12\n" +
 	"\x04goal\x18\x01 \x01(\tR\x04goal\x12\x10\n" +
 	"\x03met\x18\x02 \x01(\bR\x03met\x12\x18\n" +
@@ -875,7 +884,8 @@ const file_evenkeel_v1_plan_proto_rawDesc = "" +
 	"over_limit\x18\x05 \x01(\x05R\toverLimit\x12 \n" +
 	"\vunavoidable\x18\x06 \x01(\x05R\vunavoidable\x12\x1a\n" +
 	"\bobstacle\x18\a \x01(\tR\bobstacle\x12\x16\n" +
-	"\x06remedy\x18\b \x01(\tR\x06remedyB'Z%evenkeel/proto/evenkeel/v1;evenkeelv1b\x06proto3"
+	"\x06remedy\x18\b \x01(\tR\x06remedy\x12\x12\n" +
+	"\x04idle\x18\t \x01(\bR\x04idleB'Z%evenkeel/proto/evenkeel/v1;evenkeelv1b\x06proto3"
 
 var (
 	file_evenkeel_v1_plan_proto_rawDescOnce sync.Once
