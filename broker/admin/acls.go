@@ -24,7 +24,7 @@ type ACL struct {
 func (c *Client) CheckACLs(ctx context.Context, lockGroup string) ([]ACL, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*clusterTimeout)
 	defer cancel()
-	metadata, err := c.metadata(ctx, nil)
+	metadata, err := c.allMetadata(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -66,17 +66,9 @@ func deniesAltering(ctx context.Context, broker kmsg.Requestor, kind kmsg.Config
 	return slices.ContainsFunc(response.Resources, func(r kmsg.IncrementalAlterConfigsResponseResource) bool { return denied(r.ErrorCode) }), nil
 }
 
-func denied(code int16) bool {
-	return code == kerr.ClusterAuthorizationFailed.Code || code == kerr.TopicAuthorizationFailed.Code || code == kerr.GroupAuthorizationFailed.Code
-}
-
 // hiddenTopics picks out the topics that may not be described. Asked for all topics, Kafka leaves those out without a word.
 func (c *Client) hiddenTopics(ctx context.Context, names []string) (hidden []string, err error) {
-	asked := make([]kmsg.MetadataRequestTopic, len(names))
-	for i := range names {
-		asked[i].Topic = &names[i]
-	}
-	metadata, err := c.metadata(ctx, asked)
+	metadata, err := c.metadataOf(ctx, names...)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -37,43 +36,11 @@ func (c *Client) Describe(ctx context.Context) (*model.Cluster, error) {
 
 // ClusterID asks for the cluster's id, and so shows that the cluster can be reached.
 func (c *Client) ClusterID(ctx context.Context) (string, error) {
-	metadata, err := c.metadata(ctx, []kmsg.MetadataRequestTopic{})
+	metadata, err := c.metadataOf(ctx)
 	if err != nil {
 		return "", err
 	}
 	return text(metadata.ClusterID), nil
-}
-
-// metadata is never a cached answer. A nil list of topics means all of them.
-func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopic) (*kmsg.MetadataResponse, error) {
-	response, err := firstAnswer(ctx, func(ctx context.Context, _ bool) (*kmsg.MetadataResponse, error) {
-		if topics == nil {
-			return c.allMetadata(ctx)
-		}
-		return (&kmsg.MetadataRequest{Topics: topics}).RequestWith(ctx, c.kafka)
-	})
-	if err != nil {
-		return nil, c.unreachable(err)
-	}
-	if len(response.Brokers) == 0 {
-		return nil, errors.New("the cluster lists no live broker")
-	}
-	return response, nil
-}
-
-// allMetadata has the client find a broker that answers, and asks that one directly. Asked itself, the client would keep
-// a copy as large as our whole model.
-func (c *Client) allMetadata(ctx context.Context) (response *kmsg.MetadataResponse, err error) {
-	for range 2 { // the broker may go between the two requests
-		found := c.kafka.RequestSharded(ctx, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}})[0]
-		if found.Err != nil {
-			return nil, found.Err
-		}
-		if response, err = kmsg.NewPtrMetadataRequest().RequestWith(ctx, c.kafka.Broker(int(found.Meta.NodeID))); err == nil {
-			break
-		}
-	}
-	return response, err
 }
 
 func (c *Client) describePlacement(ctx context.Context) (*model.Cluster, error) {
@@ -115,7 +82,7 @@ func (c *Client) describePlacement(ctx context.Context) (*model.Cluster, error) 
 
 // topicOf converts a topic, and adds to brokers those that only its replica lists know of.
 func (c *Client) topicOf(t kmsg.MetadataResponseTopic, brokers map[model.BrokerID]model.Broker) model.Topic {
-	topic := model.Topic{Name: *t.Topic, ID: base64.RawURLEncoding.EncodeToString(t.TopicID[:])}
+	topic := model.Topic{Name: *t.Topic, ID: topicID(t)}
 	topic.Partitions = make([]model.Partition, 0, len(t.Partitions))
 	states := make([]model.State, len(t.Partitions))
 	for i, p := range t.Partitions {
@@ -158,6 +125,11 @@ func (c *Client) registeredBrokers(ctx context.Context) ([]kmsg.DescribeClusterR
 		return nil, fmt.Errorf("describe the brokers: %w", c.unreachable(err))
 	}
 	return response.Brokers, refused("describe the brokers", response.ErrorCode)
+}
+
+// topicID is the id as Kafka's tools write it.
+func topicID(t kmsg.MetadataResponseTopic) string {
+	return base64.RawURLEncoding.EncodeToString(t.TopicID[:])
 }
 
 func text(nullable *string) string {

@@ -51,7 +51,7 @@ func (r *recentMoves) of(key model.PartitionKey, holders []model.BrokerID) (list
 func (c *Client) runningMoves(ctx context.Context) (map[model.PartitionKey]listedMove, error) {
 	response, err := firstAnswer(ctx, func(ctx context.Context, again bool) (*kmsg.ListPartitionReassignmentsResponse, error) {
 		if again { // each answer names a broker at random, which the client then reaches the controller through
-			if _, err := c.metadata(ctx, []kmsg.MetadataRequestTopic{}); err != nil {
+			if _, err := c.metadataOf(ctx); err != nil {
 				return nil, err
 			}
 		}

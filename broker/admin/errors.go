@@ -9,6 +9,8 @@ import (
 	"os"
 	"strings"
 
+	"evenkeel/model"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
@@ -43,4 +45,30 @@ func refused(what string, code int16) error {
 		return fmt.Errorf("%s: %w", what, err)
 	}
 	return nil
+}
+
+var errNoAnswer = errors.New("no answer from Kafka")
+
+// unanswered is the error of an item that a reply leaves out, given that of the whole request.
+func unanswered(err error) error {
+	if err == nil {
+		return errNoAnswer
+	}
+	return classify(err, "")
+}
+
+// classify marks the errors after which Kafka is sure not to make the change.
+func classify(err error, message string) error {
+	code, coded := errors.AsType[*kerr.Error](err)
+	if !coded || code.Retriable || code == kerr.UnknownServerError {
+		return err
+	}
+	if message == "" {
+		message = code.Description
+	}
+	return fmt.Errorf("%w with %s: %s", model.ErrRefused, code.Message, message)
+}
+
+func denied(code int16) bool {
+	return code == kerr.ClusterAuthorizationFailed.Code || code == kerr.TopicAuthorizationFailed.Code || code == kerr.GroupAuthorizationFailed.Code
 }

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,10 +14,7 @@ import (
 	"evenkeel/model"
 )
 
-var (
-	errNoAnswer  = errors.New("no answer from Kafka")
-	errOvertaken = errors.New("the partition changed just before the request")
-)
+var errOvertaken = errors.New("the partition changed just before the request")
 
 // Reassign starts and cancels reassignments, and returns an error for each that is not known to have been accepted.
 // Kafka has no compare-and-swap, so it looks once more just before: it neither retargets a running move,
@@ -65,16 +61,12 @@ func (c *Client) topicIDs(ctx context.Context, changes []model.Retarget) (map[st
 	for _, change := range changes {
 		ids[change.Topic] = ""
 	}
-	topics := make([]kmsg.MetadataRequestTopic, 0, len(ids))
-	for name := range maps.Keys(ids) {
-		topics = append(topics, kmsg.MetadataRequestTopic{Topic: &name})
-	}
-	metadata, err := c.metadata(ctx, topics)
+	metadata, err := c.metadataOf(ctx, slices.Collect(maps.Keys(ids))...)
 	if err != nil {
 		return nil, err
 	}
 	for _, t := range metadata.Topics {
-		ids[text(t.Topic)] = base64.RawURLEncoding.EncodeToString(t.TopicID[:])
+		ids[text(t.Topic)] = topicID(t)
 	}
 	return ids, nil
 }
@@ -147,24 +139,4 @@ func dirsRequest(changes []model.DirChange) *kmsg.AlterReplicaLogDirsRequest {
 		request.Dirs = append(request.Dirs, dir)
 	}
 	return request
-}
-
-// unanswered is the error of an item that a reply leaves out, given that of the whole request.
-func unanswered(err error) error {
-	if err == nil {
-		return errNoAnswer
-	}
-	return classify(err, "")
-}
-
-// classify marks the errors after which Kafka is sure not to make the change.
-func classify(err error, message string) error {
-	code, coded := errors.AsType[*kerr.Error](err)
-	if !coded || code.Retriable || code == kerr.UnknownServerError {
-		return err
-	}
-	if message == "" {
-		message = code.Description
-	}
-	return fmt.Errorf("%w with %s: %s", model.ErrRefused, code.Message, message)
 }

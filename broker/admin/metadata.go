@@ -2,11 +2,54 @@ package admin
 
 import (
 	"context"
+	"errors"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"evenkeel/model"
 )
+
+// metadataOf asks about the brokers and those topics.
+func (c *Client) metadataOf(ctx context.Context, topics ...string) (*kmsg.MetadataResponse, error) {
+	return c.checked(firstAnswer(ctx, func(ctx context.Context, _ bool) (*kmsg.MetadataResponse, error) {
+		return metadataRequest(topics...).RequestWith(ctx, c.kafka)
+	}))
+}
+
+func metadataRequest(topics ...string) *kmsg.MetadataRequest {
+	request := &kmsg.MetadataRequest{Topics: make([]kmsg.MetadataRequestTopic, len(topics))} // nil would mean all
+	for i := range topics {
+		request.Topics[i].Topic = &topics[i]
+	}
+	return request
+}
+
+// allMetadata has the client find a broker that answers, and asks that one directly. Asked itself, the client would keep
+// a copy as large as our whole model.
+func (c *Client) allMetadata(ctx context.Context) (*kmsg.MetadataResponse, error) {
+	return c.checked(firstAnswer(ctx, func(ctx context.Context, _ bool) (response *kmsg.MetadataResponse, err error) {
+		for range 2 { // the broker may go between the two requests
+			found := c.kafka.RequestSharded(ctx, metadataRequest())[0]
+			if found.Err != nil {
+				return nil, found.Err
+			}
+			if response, err = kmsg.NewPtrMetadataRequest().RequestWith(ctx, c.kafka.Broker(int(found.Meta.NodeID))); err == nil {
+				break
+			}
+		}
+		return response, err
+	}))
+}
+
+func (c *Client) checked(response *kmsg.MetadataResponse, err error) (*kmsg.MetadataResponse, error) {
+	if err != nil {
+		return nil, c.unreachable(err)
+	}
+	if len(response.Brokers) == 0 {
+		return nil, errors.New("the cluster lists no live broker")
+	}
+	return response, nil
+}
 
 // secondOpinions is how many brokers are asked in the place of one that trails. If they all do, it is rather
 // the cluster that has gone back, as after a restore.
@@ -38,7 +81,7 @@ func (e epochs) trails(earlier epochs) bool {
 // latestMetadata passes over an answer that is older than the last one. A broker that is cut off from the controller
 // goes on answering with what it last heard.
 func (c *Client) latestMetadata(ctx context.Context) (*kmsg.MetadataResponse, error) {
-	metadata, err := c.metadata(ctx, nil)
+	metadata, err := c.allMetadata(ctx)
 	if err != nil {
 		return nil, err
 	}
