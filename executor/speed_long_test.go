@@ -74,7 +74,7 @@ func TestAnAdaptingThrottleBeatsTheBestFixedOne(t *testing.T) {
 		gain    float64
 	}{
 		"all old brokers are nearly full": {uneven.After(plan(old)), 2},
-		"one of them is":                  {uneven, 1}, // here the best fixed rate is high already
+		"one of them is":                  {uneven, 1}, // the busiest sender keeps a margin for bursts, which the fixed rate uses up
 	} {
 		t.Run(name, func(t *testing.T) {
 			link := fullAtItsPeak(test.cluster)
