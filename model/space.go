@@ -1,16 +1,24 @@
 package model
 
+import "slices"
+
 // Space tracks the disk use of brokers and log dirs while moves run. A replica takes its full size from
 // the moment that its move begins, and the one that it replaces is freed only when the move has ended.
 type Space struct {
 	cluster *Cluster
 	limits  Limits
-	used    map[DirChoice]float64 // an empty Dir stands for the whole broker
+	used    map[BrokerID]*brokerSpace
+}
+
+type brokerSpace struct {
+	total float64
+	dirs  []string // few, so that a search is quicker than a map
+	inDir []float64
 }
 
 // NewSpace counts what the cluster holds now, with both ends of the moves that are running.
 func NewSpace(c *Cluster, limits Limits) *Space {
-	s := &Space{cluster: c, limits: limits, used: map[DirChoice]float64{}}
+	s := &Space{cluster: c, limits: limits, used: make(map[BrokerID]*brokerSpace, len(c.Brokers))}
 	for t, p := range c.Partitions {
 		for _, id := range p.Holders() {
 			held, _ := p.CopyOn(id)
@@ -29,7 +37,13 @@ func NewSpace(c *Cluster, limits Limits) *Space {
 }
 
 // Used is the space taken in a log dir, or with an empty dir on the whole broker.
-func (s *Space) Used(id BrokerID, dir string) float64 { return s.used[DirChoice{id, dir}] }
+func (s *Space) Used(id BrokerID, dir string) float64 {
+	b := s.on(id)
+	if dir == "" {
+		return b.total
+	}
+	return *b.in(dir)
+}
 
 // Check returns nil if the move can begin now without taking a disk past its limit.
 func (s *Space) Check(m *Move) *Violation {
@@ -94,10 +108,27 @@ func (s *Space) Schedule(moves []Move) (ordered, stuck []Move) {
 }
 
 func (s *Space) add(at DirChoice, bytes float64) {
-	s.used[DirChoice{Broker: at.Broker}] += bytes
-	if at.Dir != "" {
-		s.used[at] += bytes
+	b := s.on(at.Broker)
+	if b.total += bytes; at.Dir != "" {
+		*b.in(at.Dir) += bytes
 	}
+}
+
+func (s *Space) on(id BrokerID) *brokerSpace {
+	b := s.used[id]
+	if b == nil {
+		b = &brokerSpace{}
+		s.used[id] = b
+	}
+	return b
+}
+
+func (b *brokerSpace) in(dir string) *float64 {
+	i := slices.Index(b.dirs, dir)
+	if i < 0 {
+		i, b.dirs, b.inDir = len(b.dirs), append(b.dirs, dir), append(b.inDir, 0)
+	}
+	return &b.inDir[i]
 }
 
 // arrivals lists where the move writes a new log.

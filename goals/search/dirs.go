@@ -139,17 +139,19 @@ func newShelf(b *model.Broker, request *Request, used []float64) *shelf {
 	return s
 }
 
-// gain is the fall in the shortfall when so many bytes go from one dir to another.
-func (s *shelf) gain(from, to int, bytes float64) float64 {
-	shortfall := func(dir int, added float64) float64 {
-		return s.wants[dir].shortfall((s.bands[dir].Load + added) / s.unit)
-	}
-	return shortfall(from, 0) + shortfall(to, 0) - shortfall(from, -bytes) - shortfall(to, bytes)
+// gain is the fall in a dir's shortfall when it takes so many more bytes, or fewer.
+func (s *shelf) gain(dir int, bytes float64) float64 {
+	w, load := &s.wants[dir], s.bands[dir].Load
+	return w.shortfall(load/s.unit) - w.shortfall((load+bytes)/s.unit)
 }
 
 // even moves one log after another, each time the one that gains most over its cost, and returns those that moved.
 func (s *shelf) even(logs []log, spend *budget) []log {
+	owed := make([]float64, len(s.bands)) // the most that each dir can gain
 	for {
+		for dir, band := range s.bands {
+			owed[dir] = s.wants[dir].shortfall(band.Load / s.unit)
+		}
 		var best *log
 		bestDir, most := 0, negligible
 		for i := range logs {
@@ -158,12 +160,13 @@ func (s *shelf) even(logs []log, spend *budget) []log {
 			if l.dir != l.from || from.Load <= min(from.Fair, s.wants[l.dir].high*s.unit, from.Limit) {
 				continue
 			}
+			leaving := s.gain(l.dir, -l.size) - l.size/s.unit
 			for dir := range s.bands {
 				band := &s.bands[dir]
-				if dir == l.dir || !s.broker.Dirs[dir].Usable() || band.Load+l.size > band.Limit {
+				if dir == l.dir || !s.broker.Dirs[dir].Usable() || band.Load+l.size > band.Limit || leaving+owed[dir] <= most {
 					continue
 				}
-				net := s.gain(l.dir, dir, l.size) - l.size/s.unit
+				net := leaving + s.gain(dir, l.size)
 				if net > most && l.size > spend.bytes {
 					s.rationed = true
 				} else if net > most {

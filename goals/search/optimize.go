@@ -106,7 +106,8 @@ func (o *optimizer) mend(ctx context.Context) {
 			faulty = append(faulty, i)
 		}
 	}
-	slices.SortStableFunc(faulty, func(a, b int32) int { return cmp.Compare(o.items[b].size, o.items[a].size) })
+	// Those within a factor of two stay in their topics' order, since each change of topic counts its piles anew.
+	slices.SortStableFunc(faulty, func(a, b int32) int { return cmp.Compare(math.Logb(o.items[b].size), math.Logb(o.items[a].size)) })
 	o.mode = mending
 	for _, i := range faulty {
 		// Among many brokers a sample nearly always has a place, so all are tried only when it has none.
