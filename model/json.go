@@ -65,7 +65,13 @@ func complaint(wrong *json.SemanticError) string {
 	case wrong.Err != nil && !errors.Is(wrong.Err, strconv.ErrSyntax):
 		return "is wrong: " + wrong.Err.Error()
 	}
-	return "must be " + cmp.Or(kindNames[wrong.GoType.Kind()], "a string")
+	wanted := "must be " + cmp.Or(kindNames[wrong.GoType.Kind()], "a string")
+	if wrong.JSONKind == '"' {
+		return wanted + ", without quotes"
+	} else if len(wrong.JSONValue) > 0 {
+		return fmt.Sprintf("%s, not %.30s", wanted, wrong.JSONValue)
+	}
+	return wanted
 }
 
 var kindNames = map[reflect.Kind]string{

@@ -58,7 +58,9 @@ func ParseReassignment(data []byte) ([]Target, error) {
 		Topics     *[]struct{} `json:"topics"`
 		Partitions *[]struct {
 			Target
-			Partition *int32 `json:"partition"` // left out, it must not be taken for partition 0
+			// Left out or null, these must not be taken for partition 0 or broker 0.
+			Partition *int32      `json:"partition"`
+			Replicas  []*BrokerID `json:"replicas"`
 		} `json:"partitions"`
 	}](data)
 	switch {
@@ -81,6 +83,12 @@ func ParseReassignment(data []byte) ([]Target, error) {
 		}
 		targets[i] = entry.Target
 		targets[i].Partition = *entry.Partition
+		for _, id := range entry.Replicas {
+			if id == nil {
+				return nil, fmt.Errorf(`%s: one of its "replicas" is null`, targets[i].PartitionKey)
+			}
+			targets[i].Replicas = append(targets[i].Replicas, *id)
+		}
 		if err := targets[i].validate(); err != nil {
 			return nil, err
 		}

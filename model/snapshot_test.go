@@ -51,9 +51,9 @@ func TestBrokenSnapshotsNameThePlaceAndTheCause(t *testing.T) {
 		{"[1, 2]", "[]", `no "replicas"`},
 		{"4e9", "-4", "localBytes is -4"},
 		{"4e9", "1e300", "localBytes is 1e+300"},
-		{"4e9", `"4GB"`, "line 4: topics[0].partitions[0].localBytes must be a number"},
+		{"4e9", `"4GB"`, "line 4: topics[0].partitions[0].localBytes must be a number, without quotes"},
 		{"4e9", "1e999", "line 4: topics[0].partitions[0].localBytes is out of range"},
-		{`"id": 2`, `"id": 2.5`, "line 2: brokers[0].id must be a whole number"},
+		{`"id": 2`, `"id": 2.5`, "line 2: brokers[0].id must be a whole number, not 2.5"},
 		{`"id": 2`, `"id": 3000000000`, "line 2: brokers[0].id is out of range"},
 		{`"version": 1`, `"version": 1, "unknown": ["ram"]`, `unknown[0] is wrong: "ram" is not one of the dimensions`},
 		{`"version": 1`, `"version": 1, "unknown": [3]`, `unknown[0] `},
@@ -90,7 +90,8 @@ func TestReassignmentFiles(t *testing.T) {
 	}
 
 	for file, want := range map[string]string{
-		`{"topics": [{"topic": "t"}], "version": 1}`: "--generate",
+		`{"topics": [{"topic": "t"}], "version": 1}`:                              "--generate",
+		`{"partitions": [{"topic": "t", "partition": 3, "replicas": [1, null]}]}`: `t/3: one of its "replicas" is null`,
 		`{"version": 1}`:                                    `no "partitions"`,
 		`{"version": 2, "partitions": []}`:                  "version 2",
 		`{"partitions": [{"topic": "t", "replicas": [1]}]}`: `needs both a "topic" and a "partition"`,
