@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,7 +92,14 @@ func TestAStoreWithABadPageIsRefusedOrWhole(t *testing.T) {
 		"noise":           func(page []byte) { _, _ = random.Read(page) },
 		"noise past head": func(page []byte) { _, _ = random.Read(page[16:]) },
 		"endless":         func(page []byte) { page[15] = 0x7f },
-		"overfull":        func(page []byte) { page[11] = 0x7f },
+		"a key short":     func(page []byte) { page[10] = max(1, page[10]) - 1 },
+		"without keys":    func(page []byte) { page[10] = 0 },
+		"its own child": func(page []byte) {
+			if page[8] == branchPage {
+				copy(page[24:32], page[:8])
+			}
+		},
+		"overfull": func(page []byte) { page[11] = 0x7f },
 	} {
 		refused := 0
 		for start := 0; start < len(sound); start += pageSize {
@@ -103,6 +111,16 @@ func TestAStoreWithABadPageIsRefusedOrWhole(t *testing.T) {
 		if refused == 0 {
 			t.Errorf("no page that is %s was noticed", name)
 		}
+	}
+}
+
+// A small bucket is kept inside its parent's page, and has a count of its own.
+func TestALoweredCountInASmallBucketIsNoticed(t *testing.T) {
+	sound, _ := soundFile(t)
+	header := append([]byte(memoryBucket), make([]byte, bucketHeaderSize+8)...)
+	const leaf = 2
+	if openCopy(t, "no keys", bytes.ReplaceAll(sound, slices.Concat(header, []byte{leaf, 0, 1}), slices.Concat(header, []byte{leaf, 0, 0}))) == nil {
+		t.Error("the loss of a pause passes")
 	}
 }
 

@@ -2,7 +2,6 @@
 package store
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -82,31 +81,4 @@ func bind(tx *bbolt.Tx, clusterID string) error {
 		return fmt.Errorf("it belongs to cluster %s, and this is cluster %s; give each cluster its own --data-dir", stored.ClusterID, clusterID)
 	}
 	return nil
-}
-
-// get reads one JSON value, and reports whether it was there.
-func get[T any](tx *bbolt.Tx, bucket, key string) (value T, found bool, err error) {
-	b := tx.Bucket([]byte(bucket))
-	if b == nil {
-		return value, false, nil
-	}
-	data := b.Get([]byte(key))
-	if data == nil {
-		return value, false, nil
-	}
-	value, err = decode[T](bucket, key, data)
-	return value, err == nil, err
-}
-
-// put writes one JSON value, creating its bucket if need be.
-func put[T any](tx *bbolt.Tx, bucket, key string, value T) error {
-	b, err := tx.CreateBucketIfNotExists([]byte(bucket))
-	if err != nil {
-		return err
-	}
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return b.Put([]byte(key), sealed(bucket, key, data))
 }
