@@ -4,28 +4,17 @@ package sidecar
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/status"
 
 	"evenkeel/broker/metrics"
 	"evenkeel/model"
-	"evenkeel/proto"
 	evenkeelv1 "evenkeel/proto/evenkeel/v1"
-)
-
-const (
-	// retryPause is short, since the daemon refuses a new broker's reports until it has seen the broker.
-	retryPause = 2 * time.Second
-	// ackTimeout bounds the wait for an acknowledgement, so that a connection that died in silence is left.
-	ackTimeout = 30 * time.Second
 )
 
 // Options says which broker to watch. Only BrokerConfig is needed.
@@ -54,7 +43,7 @@ type sidecar struct {
 }
 
 // Run reports until the context ends. It outlasts any failure of the broker or the daemon, and returns an error
-// only for wrong options.
+// only for wrong options. It is for the connection's keepalive to notice a daemon that has gone in silence.
 func Run(ctx context.Context, options Options, daemon grpc.ClientConnInterface) error {
 	broker, err := readBrokerConfig(options.BrokerConfig)
 	if err != nil {
@@ -114,84 +103,10 @@ func (s *sidecar) watch(ctx context.Context) {
 		report := s.survey(p)
 		report.Activity, report.Problem = activity, reader.Problem()
 		s.publish(report)
-		if !sleep(ctx, reader.Pause()) {
-			return
-		}
-	}
-}
-
-func (s *sidecar) publish(report model.Report) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.latest, s.measured = report, s.Now()
-	select {
-	case s.news <- struct{}{}:
-	default:
-	}
-}
-
-func (s *sidecar) request() *evenkeelv1.ReportRequest {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	select {
-	case <-s.news:
-	default:
-	}
-	report := s.latest
-	if report.Activity != nil {
-		report.Age = max(0, s.Now().Sub(s.measured))
-	}
-	return proto.ReportRequest(report)
-}
-
-func (s *sidecar) report(ctx context.Context, daemon evenkeelv1.SidecarServiceClient) {
-	failures := complaints{log: s.Log, failed: "cannot report to the daemon; trying on", recovered: "reporting to the daemon"}
-	for {
-		err := s.stream(ctx, daemon, func() { failures.note(nil) })
-		if ctx.Err() != nil {
-			return
-		}
-		failures.note(errors.New(status.Convert(err).Message()))
-		if !sleep(ctx, retryPause) {
-			return
-		}
-	}
-}
-
-// stream sends the latest report, and each new one, until the stream breaks.
-func (s *sidecar) stream(ctx context.Context, daemon evenkeelv1.SidecarServiceClient, accepted func()) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream, err := daemon.Report(ctx)
-	if err != nil {
-		return err
-	}
-	replies := make(chan error)
-	go func() {
-		for err := error(nil); err == nil; {
-			_, err = stream.Recv()
-			replies <- err
-		}
-	}()
-	unanswered := time.AfterFunc(ackTimeout, cancel)
-	defer unanswered.Stop()
-	send := func() {
-		unanswered.Reset(ackTimeout)
-		if err := stream.Send(s.request()); err != nil && !errors.Is(err, io.EOF) { // after EOF, Recv tells why
-			cancel()
-		}
-	}
-	send()
-	for {
 		select {
-		case <-s.news:
-			send()
-		case err := <-replies:
-			if err != nil {
-				return err
-			}
-			unanswered.Stop()
-			accepted()
+		case <-ctx.Done():
+			return
+		case <-time.After(reader.Pause()):
 		}
 	}
 }
@@ -211,15 +126,5 @@ func (c *complaints) note(err error) {
 	case err != nil && c.last != err.Error():
 		c.last = err.Error()
 		c.log.Warn(c.failed, "error", err)
-	}
-}
-
-// sleep is false if the context ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

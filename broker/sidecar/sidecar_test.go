@@ -111,7 +111,7 @@ func TestTheSidecarOutlastsRefusalsAndRestartsOfTheDaemon(t *testing.T) {
 		daemon.Stop()
 		s.after(time.Hour)
 		defer s.startDaemon().Stop()
-		hasRates("after a restart", s.after(3*time.Minute)) // by default, gRPC backs off for up to two minutes
+		hasRates("after a restart", s.after(3*time.Minute+time.Second)) // gRPC backs off for up to two minutes; the second avoids a scrape
 		if reports := s.after(10 * time.Minute); len(reports) != 40 {
 			t.Errorf("%d reports in ten minutes", len(reports))
 		}

@@ -7,9 +7,13 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"evenkeel/balancer/access"
 	"evenkeel/broker/sidecar"
 	"evenkeel/model"
+	"evenkeel/proto"
 	v1 "evenkeel/proto/evenkeel/v1"
 )
 
@@ -79,6 +83,27 @@ func TestClientsThatDoNotReadHoldUpNothingAndAreCutOff(t *testing.T) {
 		}
 		if _, err := unread.Recv(); err == nil {
 			t.Error("a stream that was not read for five minutes is still served")
+		}
+	})
+}
+
+func TestAReportMayHoldEveryTopicOfALargeBrokerAndNoMore(t *testing.T) {
+	withDaemon(t, func(t *testing.T, d *daemon) {
+		for topics, want := range map[int]codes.Code{25_000: codes.OK, 30_000: codes.ResourceExhausted} {
+			activity := &model.Activity{Interval: time.Minute}
+			for i := range topics {
+				activity.Topics = append(activity.Topics, model.TopicActivity{
+					Name: fmt.Sprintf("%0249d", i), BytesInPerSec: 1, BytesOutPerSec: 1, MessagesPerSec: 1, RequestsPerSec: 1, RemoteBytes: 1,
+				})
+			}
+			conn := d.dial(access.Sidecar)
+			stream := must(v1.NewSidecarServiceClient(conn).Report(t.Context()))
+			_ = stream.Send(proto.ReportRequest(model.Report{Broker: 1, Activity: activity})) // Recv tells how it went
+			if _, err := stream.Recv(); status.Code(err) != want {
+				t.Errorf("a report of %d topics gives %v, want %v", topics, err, want)
+			}
+			check(t, conn.Close())
+			time.Sleep(time.Second)
 		}
 	})
 }
