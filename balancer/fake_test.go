@@ -1,6 +1,7 @@
 package balancer_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,10 +28,11 @@ type fake struct {
 	settings   map[model.Setting]string
 	copying    map[model.PartitionKey]*copying
 	inSyncAt   map[model.BrokerID]time.Time // of brokers that are catching up
+	dirs       map[replica]string           // of those that were given a log dir
 
 	// distort turns the truth into what is measured.
 	distort     func(*model.Cluster)
-	rising      []estimate.Rise
+	risen       map[string]float64 // by what factor a topic's traffic has
 	growth      map[model.BrokerID]float64
 	before4     bool // a broker that is down is known only from replica lists
 	autoElect   bool
@@ -57,6 +59,7 @@ func newFake(start time.Time) *fake {
 	return &fake{
 		start: start, now: start, c: &model.Cluster{Version: model.SnapshotVersion, ID: "fake"}, distort: func(*model.Cluster) {},
 		settings: map[model.Setting]string{}, copying: map[model.PartitionKey]*copying{}, inSyncAt: map[model.BrokerID]time.Time{},
+		risen: map[string]float64{}, dirs: map[replica]string{},
 	}
 }
 
@@ -71,14 +74,23 @@ func (f *fake) Observe(context.Context) (*model.Cluster, error) {
 		}
 	}
 	c.Brokers = slices.DeleteFunc(c.Brokers, func(b model.Broker) bool { return f.before4 && b.Down && f.replicasOn(b.ID) == 0 })
+	f.showDirs(c)
 	f.distort(c)
 	return c, nil
 }
 
 func (f *fake) Watched() time.Duration                               { return f.now.Sub(f.start) }
 func (f *fake) DiskGrowth(*model.Cluster) map[model.BrokerID]float64 { return f.growth }
-func (f *fake) Rising(*model.Cluster, model.BrokerID, model.Dimension) []estimate.Rise {
-	return f.rising
+
+func (f *fake) Rising(c *model.Cluster, id model.BrokerID, d model.Dimension) (rises []estimate.Rise) {
+	for i, t := range c.Topics {
+		if f.risen[t.Name] > 1 {
+			load := loads(&model.Cluster{Brokers: c.Brokers, Topics: c.Topics[i : i+1]})[id][d]
+			rises = append(rises, estimate.Rise{Topic: t.Name, From: load / f.risen[t.Name], To: load})
+		}
+	}
+	slices.SortFunc(rises, func(a, b estimate.Rise) int { return cmp.Compare(b.To-b.From, a.To-a.From) })
+	return rises
 }
 
 func (f *fake) ReadSettings(_ context.Context, settings []model.Setting) (map[model.Setting]model.SettingValue, error) {
@@ -112,10 +124,6 @@ func (f *fake) ChangeSettings(_ context.Context, changes []model.SettingChange) 
 		}
 	}
 	return failed
-}
-
-func (f *fake) ChangeDirs(context.Context, []model.DirChange) map[model.PartitionKey]error {
-	panic("the fake has no log dirs")
 }
 
 func (f *fake) Reassign(_ context.Context, targets []model.Retarget) map[model.PartitionKey]error {
@@ -162,6 +170,9 @@ func elect(p *model.Partition) {
 // settle ends any reassignment, with the partition on those replicas.
 func (f *fake) settle(key model.PartitionKey, p *model.Partition, replicas []model.BrokerID) {
 	delete(f.copying, key)
+	for _, id := range model.Without(p.Holders(), replicas) {
+		delete(f.dirs, replica{key, id})
+	}
 	state := &model.State{Leader: p.Leader()}
 	for _, id := range replicas {
 		if p.InSync(id) || slices.Contains(p.State.Adding, id) {

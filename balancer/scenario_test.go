@@ -21,7 +21,6 @@ import (
 	"evenkeel/cmd/evenkeel/config"
 	"evenkeel/goals"
 	"evenkeel/model"
-	"evenkeel/model/estimate"
 	"evenkeel/model/units"
 )
 
@@ -153,7 +152,11 @@ func (s *story) happen(verb string, words []string) {
 		case "proposal":
 			_, s.refusal = s.Apply(ctx, by, s.Status().Verdict.PlanID)
 		case "plan":
-			_, s.refusal = s.Apply(ctx, by, must(s.Plan(ctx, by, balancer.PlanRequest{})).ID)
+			var request balancer.PlanRequest
+			if ids := option(words, "remove", ""); ids != "" {
+				request.RemoveBrokers = brokerIDs(ids)
+			}
+			_, s.refusal = s.Apply(ctx, by, must(s.Plan(ctx, by, request)).ID)
 		default:
 			_, s.refusal = s.ApplyTargets(ctx, by, []model.Target{{PartitionKey: partitionKey(words[0]), Replicas: brokerIDs(words[1])}})
 		}
@@ -199,8 +202,9 @@ func (s *story) befall(verb string, words []string) {
 		traffic, size := must(strconv.ParseFloat(option(words, "traffic", "1"), 64)), must(strconv.ParseFloat(option(words, "size", "1"), 64))
 		for i, t := 0, f.c.Topic(words[0]); i < len(t.Partitions); i++ {
 			p := &t.Partitions[i]
-			p.Traffic, p.LocalBytes, f.rising = scaled(p.Traffic, traffic), size*p.LocalBytes, []estimate.Rise{{Topic: t.Name}}
+			p.Traffic, p.LocalBytes = scaled(p.Traffic, traffic), size*p.LocalBytes
 		}
+		f.risen[words[0]] = traffic * cmp.Or(f.risen[words[0]], 1)
 	case "growing":
 		f.growth = map[model.BrokerID]float64{brokerIDs(words[0])[0]: must(units.ParseRate(words[1]))}
 	case "stop":
@@ -213,13 +217,22 @@ func (s *story) befall(verb string, words []string) {
 		each(func(id model.BrokerID) {
 			f.c.Broker(id).Vitals.ProduceSeconds = must(time.ParseDuration(words[1])).Seconds()
 		})
-	case "fail-disk":
+	case "dirs": // such as /a=1T, of brokers that were given no disk
 		each(func(id model.BrokerID) {
-			f.editReplicasOn(id, func(state *model.State) {
-				state.Failed, state.ISR = []model.BrokerID{id}, model.Without(state.ISR, []model.BrokerID{id})
-			})
-			f.c.Broker(id).Dirs = []model.LogDir{{Path: "/data", Failed: true}}
+			for _, word := range words[1:] {
+				path, size, _ := strings.Cut(word, "=")
+				b, dir := f.c.Broker(id), model.LogDir{Path: path, DiskBytes: must(units.ParseBytes(size))}
+				b.Dirs, b.Capacity.DiskBytes = append(b.Dirs, dir), b.Capacity.DiskBytes+dir.DiskBytes
+			}
 		})
+	case "place": // a topic's replicas in a log dir
+		for i, t := 0, f.c.Topic(words[0]); i < len(t.Partitions); i++ {
+			for _, id := range t.Partitions[i].Replicas {
+				f.dirs[replica{t.Key(&t.Partitions[i]), id}] = words[1]
+			}
+		}
+	case "fail-dir":
+		each(func(id model.BrokerID) { f.failDir(id, words[1]) })
 	case "lag": // one replica, for good
 		_, p := f.c.Partition(partitionKey(words[0]))
 		p.State = led(&model.State{Leader: p.Leader(), ISR: model.Without(p.State.ISR, brokerIDs(words[1]))})
@@ -290,6 +303,8 @@ func (s *story) expect(what string, words []string) error {
 		at := slices.IndexFunc(s.Status().Brokers, func(b policy.BrokerStatus) bool { return b.ID == brokerIDs(words[0])[0] })
 		b := s.Status().Brokers[at]
 		return mentions(strings.Join(words[1:], " "), fmt.Sprintf("%s %s: %s", b.Health, cmp.Or(b.Role, "member"), b.Note))
+	case "ignored": // exactly these goals
+		return mentions("["+text+"]", fmt.Sprint(s.Status().Ignored))
 	case "history":
 		return mentions(text, s.history(store.Query{}))
 	case "why": // a partition has moved
@@ -298,6 +313,8 @@ func (s *story) expect(what string, words []string) error {
 	case "wait": // as --wait does
 		done, err := s.Status().Fulfilled(policy.Trigger(words[0]), brokerIDs(words[1]))
 		return mentions(strings.Join(words[2:], " "), fmt.Sprintf("done=%v %v", done, err))
+	case "dirs": // the bytes in each of a broker's
+		return within(words[1:], func(path string) float64 { return s.kafka.bytesIn(brokerIDs(words[0])[0], path) })
 	case "replicas", "leaders", "disk", "network-out":
 		var d model.Dimension
 		_ = d.UnmarshalText([]byte(what))

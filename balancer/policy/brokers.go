@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"evenkeel/model"
@@ -55,15 +54,8 @@ func (s *State) followBrokers(x *Situation, run *Run) (news []string) {
 		if happened != "" {
 			news = append(news, fmt.Sprintf("broker %d %s", b.ID, happened))
 		}
-		// Our own run may have emptied it, as when a drain's last moves end after the broker was restored.
-		ours := s.leaving(x, b.ID) || run != nil && (slices.Contains(run.Brokers, b.ID) || !run.Asked && len(s.foreign) == 0)
-		if m.noticeEmptied(x.Cluster, b.ID, held) && !ours {
-			m.Emptied, m.Wants = true, WantsNothing
-			news = append(news, fmt.Sprintf("broker %d was drained by someone else, and is left empty until it is restored", b.ID))
-		}
-		if m.Emptied && float64(held.replicas) > x.mean(func(h holding) float64 { return float64(h.replicas) })/2 {
-			m.Emptied = false
-			news = append(news, fmt.Sprintf("broker %d was filled again by someone else", b.ID))
+		if happened := s.followEmptying(x, i, run); happened != "" {
+			news = append(news, fmt.Sprintf("broker %d %s", b.ID, happened))
 		}
 		if x.unsettled == "" && held.replicas > 0 && !m.Dead && m.CatchingUp {
 			x.unsettled, s.LastUnsettled = fmt.Sprintf("broker %d is catching up", b.ID), x.Now
@@ -131,6 +123,26 @@ func (s *State) stayDown(x *Situation, m *Broker, held holding) (happened string
 		happened = "is dead and empty; a broker that comes with its id counts as new"
 	}
 	return happened
+}
+
+// followEmptying notices a broker that is drained without having been removed, and one that is then filled again.
+func (s *State) followEmptying(x *Situation, i int, run *Run) (happened string) {
+	id, held := x.Cluster.Brokers[i].ID, x.holdings[i]
+	m, byRun := s.Brokers[id], run != nil && len(s.foreign) == 0
+	// The daemon itself may have emptied it, as when a drain's last moves end after the broker was restored.
+	ours := s.leaving(x, id) || run != nil && slices.Contains(run.Brokers, id) || byRun && !run.Asked
+	switch emptied := m.noticeEmptied(x.Cluster, id, held); {
+	case emptied && !ours:
+		m.Emptied, m.Wants = true, WantsNothing
+		if byRun {
+			return "was drained by the plan that was applied, and is left empty until it is restored"
+		}
+		return "was drained by someone else, and is left empty until it is restored"
+	case m.Emptied && float64(held.replicas) > x.mean(func(h holding) float64 { return float64(h.replicas) })/2:
+		m.Emptied = false
+		return "holds replicas again, and is no longer left empty"
+	}
+	return ""
 }
 
 // noticeEmptied reports, once, that a living broker's last replica has been moved away.
@@ -219,13 +231,4 @@ type mark struct {
 	id                                    model.BrokerID
 	refusal                               model.Refusal
 	dead, demoted, catchingUp, failedDisk bool
-}
-
-// NameBrokers writes "broker 3" or "brokers 3, 4".
-func NameBrokers(ids []model.BrokerID) string {
-	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ", ")
-	if len(ids) == 1 {
-		return "broker " + list
-	}
-	return "brokers " + list
 }

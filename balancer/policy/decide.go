@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"evenkeel/goals"
 	"evenkeel/model"
 	"evenkeel/model/units"
 )
@@ -75,23 +74,24 @@ func (s *State) Idle(x *Situation, waiting []Verdict) Verdict {
 	if settling := s.settling(x); settling.Outcome != "" {
 		return settling
 	}
-	var idle, near, obstacles []string
+	var idle, near []model.Goal
+	var obstacles []string
 	for _, standing := range x.Assessment.Goals {
 		switch {
 		case standing.Met():
 		case slices.Contains(x.Ignored, standing.Goal):
-			idle = append(idle, string(standing.Goal))
+			idle = append(idle, standing.Goal)
 		case avoidable(standing):
-			near = append(near, string(standing.Goal))
+			near = append(near, standing.Goal)
 		default:
 			obstacles = append(obstacles, fmt.Sprintf("%s: %s", standing.Goal, cmp.Or(standing.Obstacle, "no move would help")))
 		}
 	}
 	if len(idle) > 0 {
-		obstacles = append(obstacles, "too little used to be worth evening out: "+strings.Join(idle, ", "))
+		obstacles = append(obstacles, "too little used to be worth evening out: "+listed(idle))
 	}
 	if len(near) > 0 {
-		obstacles = append(obstacles, "too near the goal to be worth a move: "+strings.Join(near, ", "))
+		obstacles = append(obstacles, "too near the goal to be worth a move: "+listed(near))
 	}
 	return Verdict{Outcome: Balanced, Detail: cmp.Or(strings.Join(obstacles, "; "), "every goal is met")}
 }
@@ -187,72 +187,3 @@ func (t Trigger) waitsForCalm() bool { return t == Join || t == Racks || t == Im
 func (t Trigger) windowed() bool { return t == Racks || t == Imbalance }
 
 func (t Trigger) urgent() bool { return t == Failure || t == DiskFull }
-
-// describe says what a trigger's cause is.
-func (s *State) describe(x *Situation, trigger Trigger) string {
-	ids := s.subjects(x, trigger)
-	switch trigger {
-	case Failure:
-		dead := slices.DeleteFunc(slices.Clone(ids), func(id model.BrokerID) bool { return !x.Cluster.Broker(id).Dead })
-		if len(dead) == 0 {
-			return "rebuild the replicas of a failed disk of " + NameBrokers(ids)
-		}
-		return "rebuild the replicas of dead " + NameBrokers(dead)
-	case DiskFull:
-		if len(ids) == 0 {
-			return "free a log dir that is past its limit"
-		}
-		return "free disk space on " + NameBrokers(ids)
-	case Removal:
-		return "drain " + NameBrokers(ids)
-	case Demotion:
-		return "take the leaders off " + NameBrokers(ids)
-	case Overload:
-		why := fmt.Sprintf("bring %s within the limit on %s", NameBrokers(ids), nameGoals(s.causes(x, Overload, 0)))
-		if topics := x.risers(); topics != "" {
-			why += " (rose most: " + topics + ")"
-		}
-		return why
-	case Join:
-		return "fill " + NameBrokers(ids)
-	case Racks:
-		return "spread " + units.Count(x.standing(model.GoalRacks).Misses, "partition") + " over the racks"
-	}
-	return "even out " + nameGoals(s.causes(x, Imbalance, 0))
-}
-
-// risers names the topics that have risen most on the first overloaded broker.
-func (x *Situation) risers() string {
-	const named = 3
-	for i := range x.Assessment.Brokers {
-		for _, d := range trafficDimensions() {
-			if load := &x.Assessment.Brokers[i]; pastLimit(load, d) {
-				var topics []string
-				for _, rise := range x.trends.Rising(load.ID, d) {
-					topics = append(topics, rise.Topic)
-				}
-				return strings.Join(topics[:min(named, len(topics))], ", ")
-			}
-		}
-	}
-	return ""
-}
-
-func nameGoals(list []model.Goal) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(list), "[]"), " ", ", ")
-}
-
-// nameForeign names the oldest of others' reassignments, with its age, and counts the rest.
-func (x *Situation) nameForeign() string {
-	oldest := x.Foreign[0]
-	name := fmt.Sprintf("someone else is reassigning %s (for %s)", oldest.PartitionKey, units.Duration(x.Now.Sub(oldest.Since)))
-	if len(x.Foreign) > 1 {
-		name += " and " + units.Count(len(x.Foreign)-1, "other partition")
-	}
-	return name
-}
-
-// balanceGoals lists the goals that are worth evening out.
-func (x *Situation) balanceGoals() []model.Goal {
-	return slices.DeleteFunc(goals.Balance(), func(goal model.Goal) bool { return slices.Contains(x.Ignored, goal) })
-}

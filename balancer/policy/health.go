@@ -30,7 +30,7 @@ const (
 	Filling  Role = "filling"
 	Draining Role = "draining"
 	Removed  Role = "removed" // drained, and kept empty
-	Emptied  Role = "emptied" // drained by someone else, and left empty
+	Emptied  Role = "emptied" // drained by someone else or by an applied plan, and left empty
 	Demoted  Role = "demoted"
 )
 
@@ -57,7 +57,7 @@ func (s *State) brokerStatuses(x *Situation) []BrokerStatus {
 func (s *State) healthOf(x *Situation, b *model.Broker, replicas int) (Health, string) {
 	switch m := s.Brokers[b.ID]; {
 	case b.Down && replicas == 0:
-		return Fenced, "it holds nothing; if it is gone for good, unregister it with kafka-cluster unregister"
+		return Fenced, "it holds nothing; if it is gone for good, run `kafka-cluster.sh unregister`"
 	case m.Dead:
 		return Dead, "down for " + units.Duration(x.Now.Sub(m.DownSince))
 	case b.Down && x.Outage != "":
@@ -85,7 +85,7 @@ func (s *State) roleOf(x *Situation, id model.BrokerID, replicas int) (Role, str
 	case m.Removal != nil:
 		return leaving, "removed by " + m.Removal.By
 	case m.Emptied:
-		return Emptied, "drained by someone else; `evenkeel broker restore` fills it"
+		return Emptied, "it was drained, and is left empty; `evenkeel broker restore` fills it"
 	case m.Demotion != nil:
 		return Demoted, "demoted by " + m.Demotion.By
 	case m.Wants != WantsNothing && m.DownSince.IsZero():

@@ -19,11 +19,13 @@ const (
 	aimAt = 0.75
 	// idleShare of its capacity in use on the busiest broker makes a dimension worth evening out.
 	idleShare = 0.1
-	// margin is how far below a limit a fix goes, as a share of the capacity.
-	margin = 0.05
 
 	growthHorizon = time.Hour // a disk that will pass its limit by then soon will
 )
+
+// marginBelow is how far below a limit a fix goes, as a share of the capacity.
+// It leaves most of a low limit, so that the fix does not empty the broker.
+func marginBelow(limit float64) float64 { return min(0.05, limit/4) }
 
 // nextToNothing is the busiest broker's load below which a dimension of unknown capacity is ignored.
 func nextToNothing() model.Load {
@@ -188,15 +190,16 @@ func tolerating(factor float64, settings goals.Settings) goals.Settings {
 func (x *Situation) idleGoals() []model.Goal {
 	var idle []model.Goal
 	for d := range model.Replicas {
-		busy := false
+		standing := x.standing(d.Goal())
+		busy := standing.OverLimit > 0
 		for i := range x.Cluster.Brokers {
 			b, load := &x.Cluster.Brokers[i], x.Assessment.Brokers[i].Load[d]
 			busy = busy || load >= cmp.Or(idleShare*b.Capacity.Load()[d], nextToNothing()[d])
 		}
-		if !busy {
-			idle = append(idle, d.Goal())
+		if busy && !standing.Idle {
+			continue
 		}
-		if !busy && d == model.Disk {
+		if idle = append(idle, d.Goal()); d == model.Disk && x.standing(model.GoalLogDirs).OverLimit == 0 {
 			idle = append(idle, model.GoalLogDirs)
 		}
 	}
@@ -205,6 +208,6 @@ func (x *Situation) idleGoals() []model.Goal {
 
 // soonFull looks only at a disk that is within the margin of its limit, since a fix goes no lower than that.
 func (x *Situation) soonFull(load *model.BrokerLoad) bool {
-	used, limit := load.Load[model.Disk], load.Limit[model.Disk]
-	return limit > 0 && used > limit*(1-margin/x.Goals.Limits.Disk) && used+x.trends.DiskGrowth[load.ID]*growthHorizon.Seconds() > limit
+	used, limit, share := load.Load[model.Disk], load.Limit[model.Disk], x.Goals.Limits.Disk
+	return limit > 0 && used > limit*(1-marginBelow(share)/share) && used+x.trends.DiskGrowth[load.ID]*growthHorizon.Seconds() > limit
 }

@@ -40,7 +40,7 @@ type Broker struct {
 
 	Removal    *Order `json:"removal,omitempty"`
 	Demotion   *Order `json:"demotion,omitempty"`
-	Emptied    bool   `json:"emptied,omitempty"` // someone else has drained it
+	Emptied    bool   `json:"emptied,omitempty"` // it was drained without a Removal
 	Wants      Want   `json:"wants,omitempty"`
 	RestoredBy string `json:"restoredBy,omitempty"` // until it has been given that
 	// Witness is one of its partitions. If that outlives the broker's last replica, it was moved rather than deleted.

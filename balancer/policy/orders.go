@@ -11,6 +11,9 @@ import (
 	"evenkeel/model/units"
 )
 
+// cancelHolds is how long cancelled work stays undone.
+const cancelHolds = time.Hour
+
 // CheckRemoval refuses to drain more brokers, or those that are being drained, if too few would remain for some topic.
 func CheckRemoval(c *model.Cluster, more []model.BrokerID) error {
 	remaining := 0

@@ -1,23 +1,11 @@
 package policy
 
 import (
-	"maps"
 	"slices"
 	"time"
 
 	"evenkeel/executor"
 	"evenkeel/model"
-)
-
-const (
-	// The wait after an attempt doubles with each one that leaves the cause in place.
-	firstRetry  = 2 * time.Second
-	urgentRetry = 5 * time.Minute
-	lastRetry   = time.Hour
-	// proposalAge is how long a proposal stands before a fresh one is made.
-	proposalAge = time.Hour
-	// cancelHolds is how long cancelled work stays undone.
-	cancelHolds = time.Hour
 )
 
 // Run is what the policy needs to know of a plan that is being carried out.
@@ -85,131 +73,4 @@ func (s *State) outdated(x *Situation, run *Run) bool {
 		}
 	}
 	return len(model.Without(subjects, run.Brokers)) > 0
-}
-
-// attempt is what came of the last try at a trigger's work.
-type attempt struct {
-	count   int
-	next    time.Time
-	verdict Verdict
-	ledLast bool // the last plan only changed leaders
-}
-
-// Reconsider forgets what came of earlier attempts, because what they depended on has changed.
-func (s *State) Reconsider() { clear(s.attempts) }
-
-// Defer records why nothing was run for the work, and keeps it from being planned again at once.
-func (s *State) Defer(now time.Time, trigger Trigger, verdict Verdict) {
-	a := s.attempts[trigger]
-	longest := urgentRetry
-	if trigger.waitsForCalm() {
-		longest = lastRetry
-	}
-	wait := min(longest, firstRetry<<min(a.count, 20))
-	if verdict.PlanID != "" {
-		wait = proposalAge
-	}
-	a.count, a.next, a.verdict = a.count+1, now.Add(wait), verdict
-	if verdict.Until.After(now) && (verdict.Until.Before(a.next) || verdict.Outcome == WindowClosed) {
-		a.next = verdict.Until
-	}
-	s.attempts[trigger] = a
-}
-
-// Planned records that a plan was found for the work.
-func (s *State) Planned(trigger Trigger, copies bool) {
-	a := s.attempts[trigger]
-	a.ledLast = !copies
-	s.attempts[trigger] = a
-}
-
-// Unplannable records that no plan does the work any good.
-func (s *State) Unplannable(now time.Time, w *Work, verdict Verdict) {
-	s.Defer(now, w.Trigger, verdict)
-	if w.Trigger == Join {
-		for _, id := range w.Brokers {
-			s.Brokers[id].Wants = WantsNothing
-		}
-	}
-}
-
-// Ended records the end of a run. Trouble is why some of its moves failed, if any did; whole is set if all were made.
-func (s *State) Ended(now time.Time, run *Run, done []model.Move, whole bool, trouble string) {
-	s.Account(now, run, done)
-	s.ledger.lastEnd = now
-	maps.DeleteFunc(s.attempts, func(trigger Trigger, _ attempt) bool { return trigger != run.Trigger })
-	switch {
-	case trouble != "":
-		s.Defer(now, run.Trigger, Verdict{Outcome: Stuck, Detail: trouble})
-	case whole:
-		s.Defer(now, run.Trigger, Verdict{Outcome: Watching, Detail: "a run has just ended"})
-	}
-	for _, id := range run.Brokers {
-		switch m := s.Brokers[id]; {
-		case run.Trigger != Join || !whole || m == nil:
-		case m.Wants == WantsReplicas:
-			m.Wants = WantsTopUp
-		default:
-			m.Wants = WantsNothing
-		}
-	}
-}
-
-// Account sets the moves against the day's allowance and lets their partitions rest.
-// After a restart, it is called again for the recent runs, oldest first.
-func (s *State) Account(ended time.Time, run *Run, done []model.Move) {
-	var changes []model.Move
-	for _, m := range done {
-		if len(m.Dirs) > 0 || !slices.Equal(m.From, m.To) { // an election alone only restores what was planned before
-			changes, s.ledger.moved[m.PartitionKey] = append(changes, m), ended
-			if len(m.Dirs)+len(m.Adding()) == 0 {
-				s.ledger.led[m.PartitionKey] = ended
-			}
-		}
-	}
-	if run.Trigger == Imbalance && !run.Asked && len(changes) > 0 {
-		s.ledger.spending = append(s.ledger.spending, spending{ended, model.CostOf(changes)})
-	}
-}
-
-// ledger is what has moved lately.
-type ledger struct {
-	moved    map[model.PartitionKey]time.Time
-	led      map[model.PartitionKey]time.Time // those of them that only got another leader
-	spending []spending                       // on evening out load in the last day, oldest first
-	lastEnd  time.Time
-}
-
-type spending struct {
-	at   time.Time
-	cost model.Cost
-}
-
-func (l *ledger) forget(now time.Time, rest time.Duration) {
-	rested := func(_ model.PartitionKey, at time.Time) bool { return now.Sub(at) >= rest }
-	maps.DeleteFunc(l.moved, rested)
-	maps.DeleteFunc(l.led, rested)
-	l.spending = slices.DeleteFunc(l.spending, func(s spending) bool { return now.Sub(s.at) >= day })
-}
-
-// resting gives the partitions that a plan must leave alone. One that was copied may still change its leader:
-// a broker that has just been filled holds no others.
-func (l *ledger) resting(leadersOnly bool) map[model.PartitionKey]bool {
-	changed := l.moved
-	if leadersOnly {
-		changed = l.led
-	}
-	resting := make(map[model.PartitionKey]bool, len(changed))
-	for key := range changed {
-		resting[key] = true
-	}
-	return resting
-}
-
-// spent adds up the last day, and tells when the first of it no longer counts.
-func (l *ledger) spent() (bytes float64, leaders int, renews time.Time) {
-	for _, s := range slices.Backward(l.spending) {
-		bytes, leaders, renews = bytes+s.cost.Bytes+s.cost.DiskBytes, leaders+s.cost.LeaderChanges, s.at.Add(day)
-	}
-	return bytes, leaders, renews
 }

@@ -92,8 +92,8 @@ func withoutFailures(c *model.Cluster) *model.Cluster {
 }
 
 // smallestFixes spares the resting partitions, unless nothing else helps.
-func (s *State) smallestFixes(x *Situation, leadersOnly bool, list ...model.Goal) []search.Request {
-	free := search.Request{Settings: x.Goals, Only: list, LimitsOnly: true, Margin: margin, LeadersOnly: leadersOnly}
+func (s *State) smallestFixes(x *Situation, limit float64, leadersOnly bool, list ...model.Goal) []search.Request {
+	free := search.Request{Settings: x.Goals, Only: list, LimitsOnly: true, Margin: marginBelow(limit), LeadersOnly: leadersOnly}
 	sparing := free
 	if sparing.Resting = s.ledger.resting(leadersOnly); len(sparing.Resting) == 0 {
 		return []search.Request{free}
@@ -102,10 +102,11 @@ func (s *State) smallestFixes(x *Situation, leadersOnly bool, list ...model.Goal
 }
 
 func (s *State) freeDisks(x *Situation) []search.Request {
-	requests := s.smallestFixes(x, false, model.GoalDisk, model.GoalLogDirs)
+	limit := x.Goals.Limits.Disk
+	requests := s.smallestFixes(x, limit, false, model.GoalDisk, model.GoalLogDirs)
 	if x.standing(model.GoalDisk).OverLimit+x.standing(model.GoalLogDirs).OverLimit == 0 {
 		for i := range requests { // a disk that is only about to be full is past the limit less the margin
-			requests[i].Settings.Limits.Disk, requests[i].Margin = max(margin, x.Goals.Limits.Disk-margin), 0
+			requests[i].Settings.Limits.Disk, requests[i].Margin = limit-marginBelow(limit), 0
 		}
 	}
 	return requests
@@ -113,7 +114,11 @@ func (s *State) freeDisks(x *Situation) []search.Request {
 
 func (s *State) relieve(x *Situation, w *Work) {
 	over := s.causes(x, Overload, x.Settings.Sustained)
-	leading, copying := s.smallestFixes(x, true, over...), s.smallestFixes(x, false, over...)
+	limit := x.Goals.Limits.Network
+	if slices.Contains(over, model.GoalCPU) {
+		limit = x.Goals.Limits.CPU
+	}
+	leading, copying := s.smallestFixes(x, limit, true, over...), s.smallestFixes(x, limit, false, over...)
 	if w.Otherwise = s.settling(x); w.Otherwise.Outcome != "" {
 		copying = nil
 	}
@@ -216,4 +221,9 @@ func followsLeaders(goal model.Goal) bool {
 
 func isTraffic(goal model.Goal) bool {
 	return slices.ContainsFunc(trafficDimensions(), func(d model.Dimension) bool { return d.Goal() == goal })
+}
+
+// balanceGoals lists the goals that are worth evening out.
+func (x *Situation) balanceGoals() []model.Goal {
+	return slices.DeleteFunc(goals.Balance(), func(goal model.Goal) bool { return slices.Contains(x.Ignored, goal) })
 }
