@@ -71,6 +71,35 @@ func openCopy(t *testing.T, what string, data []byte) (refusal error) {
 	return nil
 }
 
+func TestASoundStoreOfAnyShapePasses(t *testing.T) {
+	path, random := filepath.Join(t.TempDir(), FileName), rand.New(rand.NewPCG(1, 2))
+	change := func(tx *bbolt.Tx) (err error) {
+		bucket, from, size, drop := fmt.Sprint(random.IntN(3)), random.IntN(300), 1<<random.IntN(14), random.IntN(2) == 0
+		b, _ := tx.CreateBucketIfNotExists([]byte(bucket))
+		to := min(300, from+1<<random.IntN(9))
+		if drop && random.IntN(3) == 0 {
+			from, to = 0, 300
+		}
+		for n := from; n < to; n++ {
+			if key := numbered(uint64(n)); drop {
+				err = errors.Join(err, b.Delete([]byte(key)))
+			} else {
+				err = errors.Join(err, put(tx, bucket, key, strings.Repeat("x", size)))
+			}
+		}
+		return err
+	}
+	for round := range 200 {
+		db, err := bbolt.Open(path, 0o600, &bbolt.Options{NoSync: true})
+		if err == nil && round > 0 { // at first it has no bucket
+			err = db.Update(change)
+		}
+		if err := errors.Join(err, db.Close(), verify(path)); err != nil {
+			t.Fatalf("round %d: %v", round, err)
+		}
+	}
+}
+
 func TestAStoreThatIsCutShortIsRefused(t *testing.T) {
 	sound, pageSize := soundFile(t)
 	if err := openCopy(t, "sound", sound); err != nil {
