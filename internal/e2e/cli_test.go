@@ -21,59 +21,6 @@ import (
 	v1 "evenkeel/proto/evenkeel/v1"
 )
 
-// unaskedOff keeps a daemon from doing a test's work for it.
-var unaskedOff = []string{"EVENKEEL_TRIGGERS_JOIN=off", "EVENKEEL_TRIGGERS_IMBALANCE=off"}
-
-// unevenCluster has everything on the first half of its brokers, which take turns in the racks.
-func unevenCluster(brokers int, racks []string, topics ...string) *model.Cluster {
-	c := &model.Cluster{Version: model.SnapshotVersion}
-	for i := range brokers {
-		c.Brokers = append(c.Brokers, model.Broker{ID: model.BrokerID(i + 1), Rack: racks[i%len(racks)], Capacity: model.Capacity{DiskBytes: 20e9}})
-	}
-	for i, name := range topics {
-		t := model.Topic{Name: name, Tiered: true}
-		for id := range 2 * brokers {
-			on := func(n int) model.BrokerID { return model.BrokerID((id+n)%(brokers/2) + 1) }
-			rate := 2e5 * float64(1+(7*id+i)%5) / float64(i+1)
-			t.Partitions = append(t.Partitions, model.Partition{
-				ID: int32(id), Replicas: []model.BrokerID{on(0), on(1), on(2)}, LocalBytes: 300 * rate, RemoteBytes: 3e5 * rate,
-				Traffic: model.Traffic{BytesInPerSec: rate, BytesOutPerSec: 2 * rate, LeaderCPU: rate / 2e6, FollowerCPU: rate / 1e7},
-			})
-		}
-		c.Topics = append(c.Topics, t)
-	}
-	c.Sort()
-	return c
-}
-
-var zones = []string{"zone-a", "zone-b", "zone-c"}
-
-func save(t *testing.T, name, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	check(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}
-
-func contains(t *testing.T, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is not in:\n%s", want, text)
-		}
-	}
-}
-
-// need finds a program, or skips the test.
-func need(t *testing.T, program string) string {
-	t.Helper()
-	path, err := exec.LookPath(program)
-	if err != nil {
-		t.Skipf("%s is not installed", program)
-	}
-	return path
-}
-
 func TestEachFailureIsOneLineWithItsCause(t *testing.T) {
 	t.Parallel()
 	closed := must(testbed.ReservePort())
@@ -94,7 +41,7 @@ func TestEachFailureIsOneLineWithItsCause(t *testing.T) {
 		{"snapshot --bootstrap-server " + silent.Addr().String(), 1, "no answer in time"},
 		{"plan --bootstrap-server " + website.Listener.Addr().String(), 1, "cannot reach Kafka"},
 		{"plan --bootstrap-server PLAINTEXT://127.0.0.1:1", 1, "not of the form host:port"},
-		{"plan --snapshot " + cut, 1, "cut.json: line 2: not valid JSON"},
+		{"plan --snapshot " + cut, 1, "cut.json: line 2: brokers[0] is not valid JSON"},
 		{"plan --snapshot " + cut + ".missing", 1, "no such file"},
 		{"status --server " + closed.Addr, 3, "cannot reach the daemon at " + closed.Addr + ": connection refused"},
 		{"status --server " + silent.Addr().String(), 3, "cannot reach the daemon"},
@@ -198,7 +145,7 @@ func TestAnOperatorsCommands(t *testing.T) {
 
 	contains(t, d.run("throttle", "5MB/s"), "5.0 MB/s")
 	d.run("apply", plan)
-	d.await("moves are in flight", func(s *v1.Status) bool { return s.GetRun().GetRun().GetProgress().GetCopiedBytes() > 0 })
+	d.await("moves are in flight", copying)
 	contains(t, d.run("cancel", "--wait"), "stopped")
 	for key := range cluster.Overrides() {
 		if strings.Contains(key, "throttled") {
@@ -252,7 +199,7 @@ func TestAnOrderThatTakesEffectLaterSaysSo(t *testing.T) {
 			if hold == "paused" {
 				d.await("it acts", (*v1.Status).GetActing)
 				d.run("pause")
-				d.await("it is paused", func(s *v1.Status) bool { return s.GetVerdict().GetOutcome() == "paused" })
+				d.await("it is paused", outcomeIs("paused"))
 			}
 			for _, verb := range []string{"remove", "demote"} {
 				wanted := []string{hold, "keeps the order", "`evenkeel broker restore 1,2` takes it back"}

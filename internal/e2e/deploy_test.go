@@ -13,7 +13,6 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"evenkeel/internal/embedded"
-	v1 "evenkeel/proto/evenkeel/v1"
 )
 
 const deploy = "../../deploy/"
@@ -36,7 +35,7 @@ func TestTheAlertRulesPassTheirTests(t *testing.T) {
 func TestRulesAndDashboardNameOnlyRealMetrics(t *testing.T) {
 	t.Parallel()
 	d := serve(t, startEmbedded(t, embedded.Options{Model: unevenCluster(6, zones, "orders")}), []string{"EVENKEEL_WAITS_JOIN=0s", "EVENKEEL_MOVES_THROTTLE=5MB/s"})
-	d.await("a run copies", func(s *v1.Status) bool { return s.GetRun().GetRun().GetProgress().GetCopiedBytes() > 0 })
+	d.await("a run copies", copying)
 	response, err := http.Get("http://" + d.address + "/metrics")
 	check(t, err)
 	defer response.Body.Close()

@@ -47,7 +47,7 @@ func TestADrainSurvivesKills(t *testing.T) {
 	client := kadm.NewClient(connection)
 	must(client.AlterBrokerConfigs(t.Context(), []kadm.AlterConfig{{Name: string(model.SendRate), Value: new("88000000")}, {Name: string(model.ReceiveRate), Value: new("99000000")}}, 1, 4))
 	producer := must(testbed.StartProducer(t.Context(), cluster, testbed.Stream{Topic: "orders", BytesPerSec: 120e3}))
-	d := serve(t, cluster, append(onlyWhenAsked, "EVENKEEL_MOVES_THROTTLE=1.5MB/s"))
+	d := serve(t, cluster, append(unaskedOff, "EVENKEEL_MOVES_THROTTLE=1.5MB/s"))
 	d.await("it may act", (*v1.Status).GetActing)
 	configs := func() map[string]string {
 		return dynamicConfigs(t, client, []int32{1, 2, 3, 4, 5}, "orders", "__consumer_offsets")
@@ -93,7 +93,7 @@ func TestASmallScaleOutEndsSoonAfterItsLimit(t *testing.T) {
 	for i := range 2 {
 		check(t, testbed.CreateTopic(t.Context(), cluster, testbed.Topic{Name: fmt.Sprint("topic", i), Partitions: 24, Replicas: 2, Bytes: 4e6}))
 	}
-	d := serve(t, cluster, onlyWhenAsked)
+	d := serve(t, cluster, unaskedOff)
 	d.await("it may act", (*v1.Status).GetActing)
 	check(t, cluster.Start(t.Context(), 4))
 	d.await("it sees the new broker", func(s *v1.Status) bool { return len(s.GetBrokers()) == 4 && s.GetBrokers()[3].GetHealth() == "up" })

@@ -3,8 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -35,18 +33,12 @@ func startWithTopic(t *testing.T, spec testbed.Spec, bytes float64, replicas ...
 // ordersFile writes a reassignment file for one partition of "orders".
 func ordersFile(t *testing.T, partition int32, to ...model.BrokerID) string {
 	target := model.Target{PartitionKey: model.PartitionKey{Topic: "orders", Partition: partition}, Replicas: to}
-	path := filepath.Join(t.TempDir(), "reassignment.json")
-	check(t, os.WriteFile(path, must(json.Marshal(model.Reassignment{Version: 1, Partitions: []model.Target{target}})), 0o600))
-	return path
+	return save(t, "reassignment.json", string(must(json.Marshal(model.Reassignment{Version: 1, Partitions: []model.Target{target}}))))
 }
-
-func copying(s *v1.Status) bool { return s.GetRun().GetRun().GetProgress().GetCopiedBytes() > 0 }
-
-var onlyWhenAsked = []string{"EVENKEEL_TRIGGERS_JOIN=off", "EVENKEEL_TRIGGERS_IMBALANCE=off", "EVENKEEL_TRIGGERS_RACKS=off"}
 
 func TestAnOperatorSteersARun(t *testing.T) {
 	cluster := startWithTopic(t, testbed.Spec{Brokers: 4}, 10e9, []model.BrokerID{3, 1, 2})
-	d := serve(t, cluster, onlyWhenAsked)
+	d := serve(t, cluster, unaskedOff)
 	d.await("it may act", (*v1.Status).GetActing)
 	before := cluster.Overrides()
 	d.run("throttle", "5MB/s")
@@ -68,16 +60,12 @@ func TestAnOperatorSteersARun(t *testing.T) {
 
 func TestADrainTakesInATopicThatIsCreatedMeanwhile(t *testing.T) {
 	cluster := startWithTopic(t, testbed.Spec{Brokers: 4}, 40e6, []model.BrokerID{1, 3})
-	d := serve(t, cluster, append(onlyWhenAsked, "EVENKEEL_MOVES_THROTTLE=5MB/s"))
+	d := serve(t, cluster, append(unaskedOff, "EVENKEEL_MOVES_THROTTLE=5MB/s"))
 	d.run("broker", "remove", "3")
 	d.await("the move is copying", copying)
 	check(t, cluster.AddTopic(model.Topic{Name: "late", Partitions: []model.Partition{{Replicas: []model.BrokerID{3, 2}, LocalBytes: 1e6}}}))
 	d.run("broker", "remove", "3", "--wait")
-	for topic, p := range describe(t, cluster).Partitions {
-		if slices.Contains(p.Holders(), 3) {
-			t.Errorf("%s is still on the removed broker", topic.Key(p))
-		}
-	}
+	checkEmpty(t, cluster, 3)
 	cordon := "broker 3 " + string(model.CordonedDirs)
 	d.await("the broker is cordoned", func(*v1.Status) bool { return cluster.Overrides()[cordon] == "*" })
 	if r := d.try("broker", "remove", "2"); r.code != 1 || !strings.Contains(r.stderr, "repl") {
@@ -90,16 +78,15 @@ func TestADrainTakesInATopicThatIsCreatedMeanwhile(t *testing.T) {
 func TestALostDataDirLeavesThrottlesThatAreNamed(t *testing.T) {
 	cluster := startWithTopic(t, testbed.Spec{Brokers: 4}, 30e6, []model.BrokerID{1})
 	check(t, cluster.AddTopic(model.Topic{Name: "slow", Partitions: []model.Partition{{Replicas: []model.BrokerID{2}, LocalBytes: 10e9}}}))
-	d := serve(t, cluster, append(onlyWhenAsked, "EVENKEEL_MOVES_THROTTLE=5MB/s"))
-	path := filepath.Join(t.TempDir(), "reassignment.json")
-	check(t, os.WriteFile(path, []byte(`{"partitions": [{"topic": "orders", "partition": 0, "replicas": [3]}, {"topic": "slow", "partition": 0, "replicas": [4]}]}`), 0o600))
+	d := serve(t, cluster, append(unaskedOff, "EVENKEEL_MOVES_THROTTLE=5MB/s"))
+	path := save(t, "reassignment.json", `{"partitions": [{"topic": "orders", "partition": 0, "replicas": [3]}, {"topic": "slow", "partition": 0, "replicas": [4]}]}`)
 	d.run("apply", "--file", path)
 	d.await("the moves are copying", copying)
 	d.stop(syscall.SIGKILL)
 	for cluster.Stats().Moves == 0 {
 		cluster.Advance(time.Second)
 	}
-	d = serve(t, cluster, onlyWhenAsked, "--dry-run")
+	d = serve(t, cluster, unaskedOff, "--dry-run")
 	status := d.await("throttles are pointed out", func(s *v1.Status) bool { return s.GetStrayCount() > 0 })
 	if status.GetStrayCount() != 4 || len(status.GetForeign()) != 1 || status.GetForeign()[0].GetTopic() != "slow" {
 		t.Errorf("want the four settings of the move that has ended, and the other move as foreign:\n%s", d.run("status"))
@@ -115,7 +102,7 @@ func TestAFailedDiskWithNoBrokerToSpareIsExplained(t *testing.T) {
 		{ID: 0, Replicas: []model.BrokerID{1, 3}}, {ID: 1, Replicas: []model.BrokerID{1, 3}}, {ID: 2, Replicas: []model.BrokerID{1, 3}},
 	}}))
 	check(t, cluster.FailDisk(3, cluster.LogDirs(3)[1]))
-	d := serve(t, cluster, append(onlyWhenAsked, "EVENKEEL_WAITS_GRACE=1s"))
+	d := serve(t, cluster, append(unaskedOff, "EVENKEEL_WAITS_GRACE=1s"))
 	d.await("the replica that can move has", func(*v1.Status) bool { return cluster.Stats().Moves == 1 })
 	d.await("the cause is named", func(*v1.Status) bool { return strings.Contains(d.run("status"), "already hold") })
 }

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"evenkeel/broker/admin"
-	"evenkeel/executor/throttle"
 	"evenkeel/internal/realkafka/kafkatest"
 	"evenkeel/internal/testbed"
 	v1 "evenkeel/proto/evenkeel/v1"
@@ -44,19 +42,11 @@ func TestADrainOutlastsTheControllersAbsence(t *testing.T) {
 	if runs := d.runs(); len(runs) != 1 || runs[0].GetRun().GetResult() != "complete" {
 		t.Errorf("the drain was not one whole run: %v", runs)
 	}
-	after := describe(t, cluster)
-	for topic, p := range after.Partitions {
+	for topic, p := range describe(t, cluster).Partitions {
 		if slices.Contains(p.Holders(), 4) || len(p.Holders()) != 3 {
 			t.Errorf("%s is on %v", topic.Key(p), p.Holders())
 		}
 	}
-	client := must(admin.Connect(admin.Config{Seeds: cluster.Bootstrap()}))
-	defer client.Close()
-	for setting, value := range must(client.ReadSettings(t.Context(), throttle.AllSettings(after))) {
-		if value.Own {
-			t.Errorf("%s is left at %q", setting, value.Value)
-		}
-	}
-	producer.Stop()
+	checkNoThrottleIsLeft(t, cluster)
 	check(t, producer.Verify(t.Context()))
 }

@@ -247,3 +247,31 @@ func (d *daemon) runs() []*v1.Event {
 	events := ask(d, &v1.ListHistoryResponse{}, "history", "--limit", "1000").GetEvents()
 	return slices.DeleteFunc(events, func(e *v1.Event) bool { return e.GetRun() == nil })
 }
+
+// reload writes the configuration file, and waits until the daemon has logged what it makes of it.
+func (d *daemon) reload(path, content, logs string) {
+	d.t.Helper()
+	check(d.t, os.WriteFile(path, []byte(content), 0o600))
+	check(d.t, d.cmd.Process.Signal(syscall.SIGHUP))
+	d.await("it logs "+logs, func(*v1.Status) bool { return strings.Contains(d.logged(), logs) })
+}
+
+// unaskedOff keeps a daemon from doing a test's work for it.
+var unaskedOff = []string{"EVENKEEL_TRIGGERS_JOIN=off", "EVENKEEL_TRIGGERS_IMBALANCE=off", "EVENKEEL_TRIGGERS_RACKS=off"}
+
+func save(t *testing.T, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	check(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// need finds a program, or skips the test.
+func need(t *testing.T, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		t.Skipf("%s is not installed", program)
+	}
+	return path
+}

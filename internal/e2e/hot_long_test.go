@@ -34,7 +34,7 @@ func TestAHotBrokerOfKafkaIsRelievedUnasked(t *testing.T) {
 		hot := ask(d, &v1.Status{}, "status").GetAssessment().GetBrokers()[0]
 		limit := (hot.GetLoad().GetCpu() + hot.GetFair().GetCpu()) / 2 / handlers
 		d.reload(configuration, fmt.Sprintf("limits: {cpu: %.4f}", limit), "the configuration was read again")
-		d.await("a run has ended", func(s *v1.Status) bool { return s.GetRun().GetRun().GetResult() != "" })
+		d.await("a run has ended", runHasEnded)
 	})
 }
 

@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,21 +13,6 @@ import (
 	"evenkeel/internal/testbed"
 	"evenkeel/model"
 )
-
-// evenTopics makes topics of partitions that are all alike, for the cluster to place.
-func evenTopics(topics, partitions int, like model.Partition) *model.Cluster {
-	c := &model.Cluster{}
-	for i := range topics {
-		t := model.Topic{Name: fmt.Sprintf("team%d.events-%d", i%20, i), Tiered: like.RemoteBytes > 0}
-		for id := range int32(partitions) {
-			like.ID = id
-			t.Partitions = append(t.Partitions, like)
-		}
-		c.Topics = append(c.Topics, t)
-	}
-	c.Sort()
-	return c
-}
 
 func TestSizeGivesOneAnswerFromEverySource(t *testing.T) {
 	t.Parallel()

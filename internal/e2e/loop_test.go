@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,25 +16,6 @@ import (
 // shortWaits leaves the grace at its default.
 func shortWaits() []string {
 	return []string{"EVENKEEL_WAITS_JOIN=2s", "EVENKEEL_WAITS_SETTLE=8s", "EVENKEEL_WAITS_SUSTAINED=2s", "EVENKEEL_WAITS_REST=0s"}
-}
-
-func outcomeIs(outcome string) func(*v1.Status) bool {
-	return func(s *v1.Status) bool { return s.GetVerdict().GetOutcome() == outcome }
-}
-
-func brokerIn(s *v1.Status, id model.BrokerID) *v1.Broker {
-	if i := slices.IndexFunc(s.GetBrokers(), func(b *v1.Broker) bool { return b.GetId() == int32(id) }); i >= 0 {
-		return s.GetBrokers()[i]
-	}
-	return nil
-}
-
-// reload writes the configuration file, and waits until the daemon has logged what it makes of it.
-func (d *daemon) reload(path, content, logs string) {
-	d.t.Helper()
-	check(d.t, os.WriteFile(path, []byte(content), 0o600))
-	check(d.t, d.cmd.Process.Signal(syscall.SIGHUP))
-	d.await("it logs "+logs, func(*v1.Status) bool { return strings.Contains(d.logged(), logs) })
 }
 
 func twoRacks() testbed.Spec { return testbed.Spec{Brokers: 4, Racks: 2} }
@@ -60,8 +39,7 @@ func TestLeftAlone(t *testing.T) {
 		t.Skip("takes a minute and a half")
 	}
 	onBothBeds(t, twoRacks(), func(t *testing.T, cluster testbed.Cluster) {
-		configuration := filepath.Join(t.TempDir(), "evenkeel.yaml")
-		check(t, os.WriteFile(configuration, nil, 0o600))
+		configuration := save(t, "evenkeel.yaml", "")
 		d, producer := serveAtRest(t, cluster, "--config", configuration)
 		checkOnlyOneDaemonActs(t, d)
 
@@ -69,7 +47,7 @@ func TestLeftAlone(t *testing.T) {
 		d.reload(configuration, "waits:\n  grace: 1h\n  setle: 1s\n", `line 3: waits: there is no key \"setle\"`)
 		check(t, cluster.Kill(4))
 		d.await("broker 4 is given up and its replicas are rebuilt", func(s *v1.Status) bool {
-			return brokerIn(s, 4).GetHealth() == "fenced" && s.GetRun().GetRun().GetResult() != ""
+			return brokerIn(s, 4).GetHealth() == "fenced" && runHasEnded(s)
 		})
 		checkEmpty(t, cluster, 4)
 		checkSpread(t, cluster, map[model.BrokerID][2]int{2: {24, 24}})
@@ -89,7 +67,7 @@ func TestLeftAlone(t *testing.T) {
 func (d *daemon) awaitFilled(id model.BrokerID) {
 	d.t.Helper()
 	d.await("the broker is filled", func(s *v1.Status) bool {
-		return brokerIn(s, id).GetReplicas() > 0 && brokerIn(s, id).GetRole() == "" && s.GetRun().GetRun().GetResult() != ""
+		return brokerIn(s, id).GetReplicas() > 0 && brokerIn(s, id).GetRole() == "" && runHasEnded(s)
 	})
 }
 

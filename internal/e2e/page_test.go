@@ -20,7 +20,6 @@ import (
 	"evenkeel/balancer/access"
 	"evenkeel/internal/embedded"
 	"evenkeel/internal/testbed"
-	v1 "evenkeel/proto/evenkeel/v1"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder to put pictures of the web page in")
@@ -165,7 +164,7 @@ func TestNamesStayText(t *testing.T) {
 		}
 		return nil
 	}))
-	d.await("the run has ended", func(s *v1.Status) bool { return s.GetRun().GetRun().GetResult() != "" })
+	d.await("the run has ended", runHasEnded)
 	mutex.Lock()
 	all := strings.Join(posted, "\n")
 	if contains(t, all, `\u0026lt;!channel\u0026gt;`); posted[0] != posted[1] || strings.Contains(all, `\u003c`) || strings.Contains(all, `\u001b`) {

@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"evenkeel/broker/admin"
-	"evenkeel/executor/throttle"
 	"evenkeel/internal/testbed"
 	"evenkeel/model"
 	"evenkeel/model/units"
@@ -63,7 +61,7 @@ func TestScaleOutAndIn(t *testing.T) {
 		time.Sleep(15 * time.Second)
 		checkEmpty(t, cluster, 6)
 
-		d.await("no run is in progress", func(s *v1.Status) bool { return s.GetRun().GetRun().GetResult() != "" })
+		d.await("no run is in progress", runHasEnded)
 		checkNothingIsLost(t, cluster, before, producers)
 	})
 }
@@ -85,11 +83,6 @@ func loadTieredTopics(t *testing.T, cluster testbed.Cluster) (producers []*testb
 		producers = append(producers, producer)
 	}
 	return producers
-}
-
-func knowsEveryLoad(s *v1.Status) bool {
-	return !slices.ContainsFunc(s.GetBrokers(), func(b *v1.Broker) bool { return b.GetSource() != string(model.SourceSidecar) }) &&
-		!slices.ContainsFunc(s.GetAssessment().GetGoals(), (*v1.Standing).GetUnknown)
 }
 
 func checkOnlyHotsetsWereCopied(t *testing.T, d *daemon, before *model.Cluster, copied float64) {
@@ -126,15 +119,6 @@ func checkQuiet(t *testing.T, d *daemon, runs int) {
 	}
 }
 
-func checkEmpty(t *testing.T, cluster testbed.Cluster, id model.BrokerID) {
-	t.Helper()
-	for topic, p := range describe(t, cluster).Partitions {
-		if slices.Contains(p.Holders(), id) {
-			t.Errorf("broker %d holds %s", id, topic.Key(p))
-		}
-	}
-}
-
 func checkNothingIsLost(t *testing.T, cluster testbed.Cluster, before *model.Cluster, producers []*testbed.Producer) {
 	for _, producer := range producers {
 		check(t, producer.Verify(t.Context()))
@@ -154,14 +138,4 @@ func checkNothingIsLost(t *testing.T, cluster testbed.Cluster, before *model.Clu
 		}
 	}
 	checkNoThrottleIsLeft(t, cluster)
-}
-
-func checkNoThrottleIsLeft(t *testing.T, cluster testbed.Cluster) {
-	client := must(admin.Connect(admin.Config{Seeds: cluster.Bootstrap()}))
-	defer client.Close()
-	for setting, value := range must(client.ReadSettings(t.Context(), throttle.AllSettings(describe(t, cluster)))) {
-		if value.Own {
-			t.Errorf("%s is left at %+v", setting, value)
-		}
-	}
 }
