@@ -339,7 +339,7 @@ func TestSteadyClusterCopiesNothingAfterItsFirstDay(t *testing.T) {
 			w.report()
 			t.Logf("%s of that were copied in the three hours after the first day", units.Bytes(early-first))
 			if late := w.kafka.copied - early; late > 0 {
-				t.Errorf("%s were copied after the first day", units.Bytes(late))
+				t.Errorf("%s were copied after hour 27", units.Bytes(late))
 			}
 		})
 	}

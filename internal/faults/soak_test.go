@@ -18,6 +18,7 @@ import (
 )
 
 // TestSoak repeats an eventful quarter of an hour on one daemon. It is meant to be run with -race.
+// The heap does grow by some 10 kB a round: the passing topic's history stays for eight days, and the test holds its connections.
 func TestSoak(t *testing.T) {
 	const warmUp, rounds = 3, 12
 	withDaemon(t, func(t *testing.T, d *daemon) {
