@@ -12,7 +12,7 @@ import (
 const idleShare = 0.1
 
 // leading holds the dimensions in which a leader carries more than a follower.
-var leading = []model.Dimension{model.CPU, model.NetworkOut}
+var leading = model.DimensionsThat(func(d model.Dimension) bool { return d.IsTraffic() && d.FollowsLeader() })
 
 // loads is what the brokers carry under their present leaders.
 type loads struct {
@@ -73,7 +73,7 @@ func (s *step) worthWaitingFor(m *model.Move, leader model.BrokerID) []model.Dim
 func (s *step) strainIfLeading(p *model.Partition, id model.BrokerID, dimensions []model.Dimension) (strain float64) {
 	gain := leaderGain(p)
 	for _, d := range dimensions {
-		if gain[d] > 0 && !slices.Contains(s.c.Unknown, d) {
+		if gain[d] > 0 && s.c.Knows(d) {
 			loads := s.presentLoads()
 			strain = max(strain, share(s.c.Broker(id), d, loads.of[id][d]+gain[d])/loads.ceiling[d])
 		}

@@ -30,6 +30,16 @@ func (d Dimension) IsTraffic() bool { return d == CPU || d == NetworkIn || d == 
 // FollowsLeader reports whether a change of leader moves load in the dimension.
 func (d Dimension) FollowsLeader() bool { return d == CPU || d == NetworkOut || d == Leaders }
 
+// DimensionsThat lists the dimensions that pass the test.
+func DimensionsThat(test func(Dimension) bool) (passed []Dimension) {
+	for d := range Dimensions {
+		if test(d) {
+			passed = append(passed, d)
+		}
+	}
+	return passed
+}
+
 func (d Dimension) String() string { return string(d.Goal()) }
 
 // MarshalText gives the dimension's name.

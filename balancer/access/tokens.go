@@ -49,16 +49,26 @@ func (dir Tokens) Create() error {
 	for _, role := range Roles() {
 		_, err := ReadToken(dir.File(role))
 		if errors.Is(err, fs.ErrNotExist) {
-			partial := dir.File(role) + ".new" // a crash must not leave half a token
-			if err = os.WriteFile(partial, []byte(rand.Text()+rand.Text()+"\n"), 0o600); err == nil {
-				err = os.Rename(partial, dir.File(role))
-			}
+			err = writeWhole(dir.File(role), rand.Text()+rand.Text()+"\n")
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// writeWhole leaves all of the text or no file, even if the power fails.
+func writeWhole(path, text string) error {
+	partial, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = partial.WriteString(text)
+	if err := errors.Join(err, partial.Close()); err != nil {
+		return err
+	}
+	return os.Rename(partial.Name(), path)
 }
 
 func (dir Tokens) roleOf(token string) (Role, bool) {

@@ -108,7 +108,7 @@ func (out gauges) brokers(s *balancer.Status) {
 		id := strconv.Itoa(int(b.ID))
 		info(1, id, b.Rack, string(s.Brokers[i].Health), string(s.Brokers[i].Role), string(s.Cluster.Brokers[i].Source))
 		for d := range model.Dimensions {
-			if slices.Contains(s.Cluster.Unknown, d) {
+			if !s.Cluster.Knows(d) {
 				continue
 			}
 			load(b.Load[d], id, d.String())

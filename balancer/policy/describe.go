@@ -51,7 +51,7 @@ func (x *Situation) risers() string {
 		notable = 0.05 // of the broker's load; a quiet topic's noise is no cause
 	)
 	for i := range x.Assessment.Brokers {
-		for _, d := range trafficDimensions() {
+		for _, d := range trafficDimensions {
 			if load := &x.Assessment.Brokers[i]; pastLimit(load, d) {
 				var topics []string
 				for _, rise := range x.trends.Rising(load.ID, d) {

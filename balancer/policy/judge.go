@@ -102,7 +102,7 @@ func (s *State) conditions(x *Situation) []condition {
 	add(x.standing(model.GoalLogDirs).OverLimit > 0, DiskFull, model.GoalLogDirs)
 	add(!x.standing(model.GoalDemotion).Met(), Demotion, model.GoalDemotion)
 	add(avoidable(x.standing(model.GoalRacks)), Racks, model.GoalRacks)
-	for _, d := range trafficDimensions() {
+	for _, d := range trafficDimensions {
 		add(x.standing(d.Goal()).OverLimit > 0, Overload, d.Goal())
 	}
 	for _, goal := range x.uneven {
@@ -129,7 +129,7 @@ func (s *State) subjects(x *Situation, trigger Trigger) []model.BrokerID {
 		case DiskFull:
 			cause = b.Up() && b.Stays() && (pastLimit(load, model.Disk) || x.soonFull(load))
 		case Overload:
-			cause = b.Up() && slices.ContainsFunc(trafficDimensions(), func(d model.Dimension) bool { return pastLimit(load, d) })
+			cause = b.Up() && slices.ContainsFunc(trafficDimensions, func(d model.Dimension) bool { return pastLimit(load, d) })
 		}
 		if cause {
 			ids = append(ids, b.ID)
@@ -157,9 +157,7 @@ func (s *State) causes(x *Situation, trigger Trigger, long time.Duration) []mode
 	})
 }
 
-func trafficDimensions() []model.Dimension {
-	return []model.Dimension{model.CPU, model.NetworkIn, model.NetworkOut}
-}
+var trafficDimensions = model.DimensionsThat(model.Dimension.IsTraffic)
 
 func pastLimit(load *model.BrokerLoad, d model.Dimension) bool {
 	return load.Limit[d] > 0 && goals.Outside(load.Load[d], 0, load.Limit[d]) > 0

@@ -216,11 +216,13 @@ func (x *Situation) partitions() (n int) {
 }
 
 func followsLeaders(goal model.Goal) bool {
-	return slices.Contains([]model.Goal{model.GoalCPU, model.GoalNetworkOut, model.GoalLeaders, model.GoalTopicLeaders}, goal)
+	return goal == model.GoalTopicLeaders || concerns(goal, model.DimensionsThat(model.Dimension.FollowsLeader))
 }
 
-func isTraffic(goal model.Goal) bool {
-	return slices.ContainsFunc(trafficDimensions(), func(d model.Dimension) bool { return d.Goal() == goal })
+func isTraffic(goal model.Goal) bool { return concerns(goal, trafficDimensions) }
+
+func concerns(goal model.Goal, dimensions []model.Dimension) bool {
+	return slices.ContainsFunc(dimensions, func(d model.Dimension) bool { return d.Goal() == goal })
 }
 
 // balanceGoals lists the goals that are worth evening out.

@@ -34,8 +34,8 @@ func (h *Hottest) raise(other Hottest) {
 
 func (s *sizer) failures() []Failures {
 	all := []Failures{}
-	for d := range model.Dimensions {
-		if d.IsTraffic() && s.cluster.Knows(d) {
+	for _, d := range model.DimensionsThat(model.Dimension.IsTraffic) {
+		if s.cluster.Knows(d) {
 			all = append(all, Failures{Dimension: d, AllUp: s.hottest(s.loads, d, "", nil)})
 		}
 	}

@@ -40,10 +40,8 @@ func (s *sizer) rankTopics() (heaviest, growing []TopicLoad) {
 		t := atPeak.Topic(weighed.Name)
 		load := TopicLoad{TopicLoad: weighed, DiskBytesPerDay: diskPerDay(t), TrafficPerDay: t.Growth.TrafficPerDay}
 		load.gain = load.DiskBytesPerDay / max(total[model.Disk], 1)
-		for d := range model.Dimensions {
-			if d.IsTraffic() {
-				load.gain = max(load.gain, load.TrafficPerDay*load.Load[d]/max(total[d], 1e-9))
-			}
+		for _, d := range model.DimensionsThat(model.Dimension.IsTraffic) {
+			load.gain = max(load.gain, load.TrafficPerDay*load.Load[d]/max(total[d], 1e-9))
 		}
 		if load.Share > 0 && len(heaviest) < ranked {
 			heaviest = append(heaviest, load)
