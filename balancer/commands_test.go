@@ -217,3 +217,22 @@ func TestAnotherClusterAtTheSameAddressIsLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestACauseWithBreaksRipensHoweverFarApartTheReadingsAre(t *testing.T) {
+	for _, apart := range []time.Duration{5 * time.Second, time.Minute, 5 * time.Minute} {
+		s := told(t, "topic hot partitions=2 size=1M in=2M on=1,2,3 fixed", "set waits.learn=0s", "set triggers.imbalance=propose")
+		readings := 0
+		s.kafka.distort = func(c *model.Cluster) {
+			if readings++; readings%3 == 0 { // so it gains a minute in each three, and has lasted 15 after 45
+				c.Unknown = []model.Dimension{model.CPU, model.NetworkIn, model.NetworkOut}
+			}
+		}
+		s.boot()
+		for s.Pass(t.Context()); s.Status().Verdict.PlanID == "" && s.kafka.now.Sub(s.kafka.start) < 2*time.Hour; {
+			s.step(apart, apart, s.kafka.now.Add(apart))
+		}
+		if took := s.kafka.now.Sub(s.kafka.start); took < 45*time.Minute-4*apart || took > 45*time.Minute+4*apart {
+			t.Errorf("with readings %s apart, it took %s: %s", apart, took, s.Status().Verdict)
+		}
+	}
+}

@@ -55,6 +55,7 @@ func (s *State) Planned(trigger Trigger, copies bool) {
 // Unplannable records that no plan does the work any good.
 func (s *State) Unplannable(now time.Time, w *Work, verdict Verdict) {
 	s.Defer(now, w.Trigger, verdict)
+	s.postponed.answered(w.Trigger)
 	if w.Trigger == Join {
 		for _, id := range w.Brokers {
 			s.Brokers[id].Wants = WantsNothing
@@ -65,7 +66,9 @@ func (s *State) Unplannable(now time.Time, w *Work, verdict Verdict) {
 // Ended records the end of a run. Trouble is why some of its moves failed, if any did; whole is set if all were made.
 func (s *State) Ended(now time.Time, run *Run, done []model.Move, whole bool, trouble string) {
 	s.Account(now, run, done)
-	s.ledger.lastEnd = now
+	if s.ledger.lastEnd = now; run.Copies {
+		s.postponed.answered(run.Trigger)
+	}
 	maps.DeleteFunc(s.attempts, func(trigger Trigger, _ attempt) bool { return trigger != run.Trigger })
 	switch {
 	case trouble != "":

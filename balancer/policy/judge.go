@@ -55,6 +55,7 @@ func (s *State) judge(x *Situation) {
 			}
 		}
 	}
+	s.postponed.follow(x, s.causes(x, Imbalance, x.Settings.Sustained))
 	for _, m := range s.Brokers {
 		if m.Wants == WantsTopUp && x.unsettled == "" && len(x.uneven) == 0 {
 			m.Wants = WantsNothing
@@ -73,7 +74,7 @@ func (s *State) followConditions(x *Situation) {
 	elapsed := min(x.Now.Sub(s.seen), watchedGap)
 	lasting, credit := map[condition]time.Time{}, map[condition]time.Duration{}
 	for c, held := range s.credit {
-		if held = min(held, x.Settings.Sustained) - elapsed; held > 0 {
+		if held = min(held, x.Settings.Sustained) - elapsed; held >= 0 {
 			credit[c] = held
 		}
 	}
@@ -81,7 +82,7 @@ func (s *State) followConditions(x *Situation) {
 		lasting[c] = cmp.Or(s.lasting[c], x.Now)
 		if c.trigger == Overload || c.trigger == Imbalance {
 			if held, broken := s.credit[c]; broken && s.lasting[c].IsZero() {
-				lasting[c] = x.Now.Add(-held)
+				lasting[c] = x.Now.Add(-held - elapsed) // each reading stands for the time since the last, as in a break
 			}
 			credit[c] = x.Now.Sub(lasting[c])
 		}

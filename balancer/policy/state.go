@@ -15,15 +15,16 @@ import (
 type State struct {
 	Memory
 
-	began    time.Time // the first update
-	seen     time.Time // the previous update
-	ailing   map[model.BrokerID]ailment
-	foreign  []executor.Foreign
-	lasting  map[condition]time.Time     // since when each has held
-	credit   map[condition]time.Duration // how long each has held, less its breaks
-	attempts map[Trigger]attempt
-	shape    []mark // attempts count only while this stays the same
-	ledger   ledger
+	began     time.Time // the first update
+	seen      time.Time // the previous update
+	ailing    map[model.BrokerID]ailment
+	foreign   []executor.Foreign
+	lasting   map[condition]time.Time     // since when each has held
+	credit    map[condition]time.Duration // how long each has held, less its breaks
+	attempts  map[Trigger]attempt
+	shape     []mark // attempts count only while this stays the same
+	ledger    ledger
+	postponed postponed
 }
 
 // NewState starts from what was remembered, which may be nothing.
