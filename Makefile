@@ -1,4 +1,4 @@
-VERSION ?= 0.1.0
+VERSION ?= 0.2.0
 BINARY ?= bin/evenkeel
 BUILD_FLAGS = -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 # One package at a time: real Kafka clusters that compete for the cores make each other slow.
