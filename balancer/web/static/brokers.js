@@ -89,7 +89,7 @@ export function brokerView(assessment, { before, states, goal, filter } = {}) {
 export function goalChips(goals, ignored = []) {
   return goals.map((g) => {
     if (g.unknown) return el("li", `${g.goal}: no data`);
-    if (g.idle || ignored.includes(g.goal)) return el("li", `${g.goal}: ${g.met ? "" : "uneven, but "}little used`);
+    if (g.idle || (!g.met && ignored.includes(g.goal))) return el("li", `${g.goal}: ${g.met ? "" : "uneven, but "}little used`);
     if (g.met) return el("li.within", `✓ ${g.goal}`);
     return el(g.overLimit ? "li.past" : "li.above", `${g.goal}: ${g.misses} off`);
   });

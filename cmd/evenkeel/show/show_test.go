@@ -108,11 +108,11 @@ func TestStatusAsksForMetricsOnlyWhereThereAreNone(t *testing.T) {
 	}
 }
 
-func TestAGoalThatIsTooLittleUsedIsNotCalledMet(t *testing.T) {
-	status := &v1.Status{IgnoredGoals: []string{"network-in"}, Assessment: &v1.Assessment{Goals: []*v1.Standing{
-		{Goal: "disk", Misses: 1}, {Goal: "cpu", Met: true, Idle: true}, {Goal: "network-in", Misses: 2}, {Goal: "leaders", Met: true},
+func TestOnlyAGoalThatIsTrulyEvenIsCalledMet(t *testing.T) {
+	status := &v1.Status{IgnoredGoals: []string{"network-in", "network-out"}, Assessment: &v1.Assessment{Goals: []*v1.Standing{
+		{Goal: "disk", Misses: 1}, {Goal: "cpu", Met: true, Idle: true}, {Goal: "network-in", Misses: 2}, {Goal: "network-out", Met: true},
 	}}}
-	const want = "Goals met: leaders\nNot met: disk (1 off)\nToo little used to be evened out unasked: cpu, network-in (2 off)\n"
+	const want = "Goals met: network-out\nNot met: disk (1 off)\nToo little used to be evened out unasked: cpu, network-in (2 off)\n"
 	if got := written(func(p *Page) { p.goals(status) }); got != want {
 		t.Errorf("got %q", got)
 	}

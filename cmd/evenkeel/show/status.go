@@ -121,7 +121,7 @@ func (p *Page) goals(s *v1.Status) {
 		}
 		switch {
 		case g.GetUnknown():
-		case g.GetIdle() || slices.Contains(s.GetIgnoredGoals(), g.GetGoal()):
+		case g.GetIdle() || !g.GetMet() && slices.Contains(s.GetIgnoredGoals(), g.GetGoal()):
 			ignored = append(ignored, name)
 		case g.GetMet():
 			met = append(met, name)
