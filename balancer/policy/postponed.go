@@ -16,7 +16,7 @@ type postponed struct {
 
 // follow takes the goals that are a cause at present, and adds the postponed ones to the situation once they are due.
 func (p *postponed) follow(x *Situation, causes []model.Goal) {
-	p.due = x.trends.Watched >= x.Settings.Learn
+	p.due = !x.learning()
 	p.goals = slices.DeleteFunc(goals.Balance(), func(goal model.Goal) bool {
 		waits := slices.Contains(p.goals, goal) || !p.due && isTraffic(goal) && slices.Contains(causes, goal)
 		return !waits || !avoidable(x.standing(goal))

@@ -171,10 +171,10 @@ func (s *State) evenOut(x *Situation, w *Work) {
 		leading[0].Settings = tolerating(aimAt, request.Settings)
 	}
 	request.Only, request.LeadersOnly, request.Resting = x.balanceGoals(), false, s.ledger.resting(false)
-	if learnt := x.Now.Add(x.Settings.Learn - x.trends.Watched); x.Now.Before(learnt) && slices.ContainsFunc(request.Only, isTraffic) {
+	if x.learning() && slices.ContainsFunc(request.Only, isTraffic) {
 		request.Only = slices.DeleteFunc(request.Only, isTraffic)
 		if uneven = slices.DeleteFunc(uneven, isTraffic); len(uneven) == 0 {
-			w.Otherwise = Verdict{Outcome: Learning, Until: learnt,
+			w.Otherwise = Verdict{Outcome: Learning, Until: x.learntAt(),
 				Detail: "no data is copied for traffic before there is " + units.Duration(x.Settings.Learn) + " of history"}
 		}
 	}
@@ -214,6 +214,11 @@ func (x *Situation) partitions() (n int) {
 	}
 	return n
 }
+
+// learntAt is when there will be enough history to copy for traffic.
+func (x *Situation) learntAt() time.Time { return x.Now.Add(x.Settings.Learn - x.trends.Watched) }
+
+func (x *Situation) learning() bool { return x.Now.Before(x.learntAt()) }
 
 func followsLeaders(goal model.Goal) bool {
 	return goal == model.GoalTopicLeaders || concerns(goal, model.DimensionsThat(model.Dimension.FollowsLeader))

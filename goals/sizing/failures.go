@@ -34,7 +34,7 @@ func (h *Hottest) raise(other Hottest) {
 
 func (s *sizer) failures() []Failures {
 	all := []Failures{}
-	for _, d := range model.DimensionsThat(model.Dimension.IsTraffic) {
+	for _, d := range trafficDimensions {
 		if s.cluster.Knows(d) {
 			all = append(all, Failures{Dimension: d, AllUp: s.hottest(s.loads, d, "", nil)})
 		}

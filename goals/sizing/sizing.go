@@ -72,6 +72,8 @@ func Assess(ctx context.Context, c *model.Cluster, options Options) (*Report, er
 	return report, err
 }
 
+var trafficDimensions = model.DimensionsThat(model.Dimension.IsTraffic)
+
 type sizer struct {
 	Options
 	cluster *model.Cluster

@@ -40,7 +40,7 @@ func (s *sizer) rankTopics() (heaviest, growing []TopicLoad) {
 		t := atPeak.Topic(weighed.Name)
 		load := TopicLoad{TopicLoad: weighed, DiskBytesPerDay: diskPerDay(t), TrafficPerDay: t.Growth.TrafficPerDay}
 		load.gain = load.DiskBytesPerDay / max(total[model.Disk], 1)
-		for _, d := range model.DimensionsThat(model.Dimension.IsTraffic) {
+		for _, d := range trafficDimensions {
 			load.gain = max(load.gain, load.TrafficPerDay*load.Load[d]/max(total[d], 1e-9))
 		}
 		if load.Share > 0 && len(heaviest) < ranked {
